@@ -1,0 +1,3 @@
+//! The `sirenia` command.
+
+fn main() {}

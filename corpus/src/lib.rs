@@ -1,0 +1,1 @@
+//! Corpus indexes, CQL and the analyses of Sirenia.

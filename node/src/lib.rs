@@ -1,0 +1,1 @@
+//! The data folder, the mesh and the keyword index of Sirenia.

@@ -1,0 +1,1 @@
+//! Simulations and benchmarks of Sirenia.
