@@ -1,0 +1,34 @@
+//! What can go wrong with leaves and their table.
+
+/// A keyword set, a leaf or a leaf table that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A tree holds one value for each keyword.
+    #[error("the keyword {0:?} was given twice")]
+    DuplicateKeyword(String),
+    /// The value's type cannot be written or read by postcard.
+    #[error("cannot encode or decode a value: {0}")]
+    Value(#[from] postcard::Error),
+    /// The bytes are not the canonical encoding of any leaf.
+    #[error("damaged leaf: {0}")]
+    DamagedLeaf(&'static str),
+    /// The table does not divide the key space into ranges.
+    #[error("damaged leaf table: {0}")]
+    DamagedTable(&'static str),
+    /// Written by a release with another format.
+    #[error("keyword index format {found} is not the supported format {expected}")]
+    Format {
+        /// The version in the data.
+        found: u32,
+        /// The version that this release reads.
+        expected: u32,
+    },
+    /// Cut with other case rules, so look-ups could miss keywords. Cut a new table.
+    #[error("keywords were folded by version {found:#x}, and this release has {expected:#x}")]
+    Fold {
+        /// The version in the data.
+        found: u32,
+        /// [`FOLD_VERSION`](crate::FOLD_VERSION).
+        expected: u32,
+    },
+}
