@@ -1,1 +1,28 @@
 //! Corpus indexes, CQL and the analyses of Sirenia.
+//!
+//! An [`Engine`] turns a [`Question`](question::Question) into a few stateless [`Round`]s, hands
+//! each to the [`Holders`] of the parts, and merges their replies. A holder answers with [`serve`].
+//! That is the only path, whether the holder is this process ([`Local`]) or many peers.
+
+mod answer;
+mod budget;
+pub mod cql;
+mod engine;
+mod error;
+mod holders;
+mod lookup;
+mod part;
+pub mod question;
+mod schema;
+
+pub use answer::{Answer, Cell, Head, Rows};
+pub use budget::Budget;
+pub use engine::{Engine, Explanation, KeywordStream, Round, serve};
+pub use error::{Error, Result};
+pub use holders::{Corpus, Holders, Local, MAX_MESSAGE, PartRef, Reply};
+pub use lookup::{Found, INDEXED, KeywordTest, Lookup, Probes};
+pub use part::{
+    Draft, Encoded, Instance, MAX_PART_TOKENS, Part, PartId, Strings, StructureDraft,
+    StructureSummary, Summary, encode,
+};
+pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};

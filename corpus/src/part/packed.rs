@@ -1,0 +1,317 @@
+//! Arrays of integers that are read in place, at any index.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// Zero bytes after every section, so that a load of a whole word or vector never leaves it.
+pub const PADDING: usize = 32;
+
+/// Where some bytes lie in a part's file, padding included.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Section {
+    start: u64,
+    end: u64,
+}
+
+impl Section {
+    /// Pads what was written to `file` from `start` on, and returns its place.
+    pub fn close(file: &mut Vec<u8>, start: usize) -> Self {
+        file.extend([0; PADDING]);
+        Self { start: start as u64, end: file.len() as u64 }
+    }
+
+    pub fn of(self, file: &[u8]) -> &[u8] {
+        &file[self.start as usize..self.end as usize]
+    }
+}
+
+/// Appends `values` of `width` bits each, lowest bit first, and fills the last byte.
+pub fn pack(file: &mut Vec<u8>, width: u8, values: impl Iterator<Item = u32>) {
+    file.reserve(values.size_hint().0 * usize::from(width) / 8 + PADDING);
+    let (mut word, mut filled) = (0u64, 0);
+    for value in values {
+        word |= u64::from(value) << filled;
+        filled += width;
+        if filled >= 32 {
+            file.extend((word as u32).to_le_bytes());
+            (word, filled) = (word >> 32, filled - 32);
+        }
+    }
+    file.extend(&word.to_le_bytes()[..usize::from(filled.div_ceil(8))]);
+}
+
+/// The bits that `value` needs.
+pub fn width_of(value: u32) -> u8 {
+    (u32::BITS - value.leading_zeros()) as u8
+}
+
+/// A stored [`Packed`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct PackedAt {
+    section: Section,
+    len: u32,
+    width: u8,
+}
+
+impl PackedAt {
+    pub fn write(file: &mut Vec<u8>, values: &[u32]) -> Self {
+        let (start, width) =
+            (file.len(), width_of(values.iter().fold(0, |bits, value| bits | value)));
+        pack(file, width, values.iter().copied());
+        Self { section: Section::close(file, start), len: values.len() as u32, width }
+    }
+
+    pub fn open(self, file: &[u8]) -> Packed<'_> {
+        Packed::new(self.section.of(file), self.len, self.width)
+    }
+}
+
+/// Integers of one width. Each is one unaligned load away.
+#[derive(Clone, Copy, Debug)]
+pub struct Packed<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) width: usize,
+    mask: u32,
+    len: u32,
+}
+
+impl<'a> Packed<'a> {
+    /// Reads `len` integers from `bytes`, which go on for at least eight bytes after them.
+    pub fn new(bytes: &'a [u8], len: u32, width: u8) -> Self {
+        Self { bytes, width: width.into(), mask: ((1u64 << width) - 1) as u32, len }
+    }
+
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> u32 {
+        let bit = index as usize * self.width;
+        let mut word = [0; 8];
+        word.copy_from_slice(&self.bytes[bit / 8..bit / 8 + 8]);
+        (u64::from_le_bytes(word) >> (bit % 8)) as u32 & self.mask
+    }
+
+    pub fn iter(self, range: Range<u32>) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
+        range.map(move |index| self.get(index))
+    }
+}
+
+/// How many integers of an [`Ascending`] share a base.
+const BLOCK: u32 = 32;
+
+/// A stored [`Ascending`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct AscendingAt {
+    bases: PackedAt,
+    rises: PackedAt,
+}
+
+impl AscendingAt {
+    pub fn write(file: &mut Vec<u8>, values: &[u32]) -> Self {
+        let blocks = values.chunks(BLOCK as usize);
+        let bases: Vec<u32> = blocks.clone().map(|block| block[0]).collect();
+        let mut rises = Vec::with_capacity(values.len());
+        blocks.for_each(|block| rises.extend(block.iter().map(|value| value - block[0])));
+        Self { bases: PackedAt::write(file, &bases), rises: PackedAt::write(file, &rises) }
+    }
+
+    pub fn open(self, file: &[u8]) -> Ascending<'_> {
+        Ascending { bases: self.bases.open(file), rises: self.rises.open(file) }
+    }
+}
+
+/// Integers that never fall, each stored as its rise over the first of its block.
+#[derive(Clone, Copy, Debug)]
+pub struct Ascending<'a> {
+    bases: Packed<'a>,
+    rises: Packed<'a>,
+}
+
+impl Ascending<'_> {
+    pub fn len(&self) -> u32 {
+        self.rises.len
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> u32 {
+        self.bases.get(index / BLOCK) + self.rises.get(index)
+    }
+
+    /// From one integer to the next.
+    #[inline(always)]
+    pub fn span(&self, index: u32) -> Range<u32> {
+        self.get(index)..self.get(index + 1)
+    }
+}
+
+/// A stored [`Searchable`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct SearchableAt {
+    values: AscendingAt,
+    directory: AscendingAt,
+    shift: u8,
+}
+
+impl SearchableAt {
+    pub fn write(file: &mut Vec<u8>, values: &[u32]) -> Self {
+        let last = values.last().copied().unwrap_or(0);
+        let shift = width_of(last / (values.len() as u32 / 2).max(1)).min(31);
+        let directory =
+            offsets((last >> shift) as usize + 1, values.iter().map(|value| value >> shift));
+        Self {
+            values: AscendingAt::write(file, values),
+            directory: AscendingAt::write(file, &directory),
+            shift,
+        }
+    }
+
+    pub fn open(self, file: &[u8]) -> Searchable<'_> {
+        Searchable {
+            values: self.values.open(file),
+            directory: self.directory.open(file),
+            shift: self.shift,
+        }
+    }
+}
+
+/// An [`Ascending`] with a directory by the high bits of its values, which leaves a search only a
+/// few of them to look at.
+#[derive(Clone, Copy, Debug)]
+pub struct Searchable<'a> {
+    pub values: Ascending<'a>,
+    directory: Ascending<'a>,
+    shift: u8,
+}
+
+impl Searchable<'_> {
+    /// How many values are below `value`.
+    #[inline]
+    pub fn below(&self, value: u32) -> u32 {
+        let bucket = value >> self.shift;
+        if bucket + 1 >= self.directory.len() {
+            return self.values.len();
+        }
+        first_not(self.directory.span(bucket), |index| self.values.get(index) < value)
+    }
+}
+
+/// A stored [`Lists`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ListsAt {
+    offsets: AscendingAt,
+    items: PackedAt,
+}
+
+impl ListsAt {
+    /// Stores `lists` lists from (list, item) pairs, keeping the order of each list's items.
+    pub fn write(
+        file: &mut Vec<u8>,
+        lists: usize,
+        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+    ) -> Self {
+        let (offsets, items) = group(lists, pairs);
+        Self { offsets: AscendingAt::write(file, &offsets), items: PackedAt::write(file, &items) }
+    }
+
+    pub fn open(self, file: &[u8]) -> Lists<'_> {
+        Lists { offsets: self.offsets.open(file), items: self.items.open(file) }
+    }
+}
+
+/// A list of integers for each index.
+#[derive(Clone, Copy, Debug)]
+pub struct Lists<'a> {
+    offsets: Ascending<'a>,
+    items: Packed<'a>,
+}
+
+impl<'a> Lists<'a> {
+    /// The items of a range of lists.
+    #[inline]
+    pub fn items(&self, lists: Range<u32>) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
+        self.items.iter(self.offsets.get(lists.start)..self.offsets.get(lists.end))
+    }
+
+    /// The items of one list.
+    #[inline]
+    pub fn get(&self, list: u32) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
+        self.items(list..list + 1)
+    }
+}
+
+/// For each of `groups` groups and one more, how many of `members` belong to an earlier one.
+fn offsets(groups: usize, members: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut offsets = vec![0; groups + 1];
+    members.for_each(|group| offsets[group as usize + 1] += 1);
+    for group in 0..groups {
+        offsets[group + 1] += offsets[group];
+    }
+    offsets
+}
+
+/// Sorts (group, item) pairs stably by group. Returns where each group starts, and the items.
+pub fn group(
+    groups: usize,
+    pairs: impl Iterator<Item = (u32, u32)> + Clone,
+) -> (Vec<u32>, Vec<u32>) {
+    let offsets = offsets(groups, pairs.clone().map(|(group, _)| group));
+    let (mut next, mut items) = (offsets.clone(), vec![0; offsets[groups] as usize]);
+    pairs.for_each(|(group, item)| {
+        let slot = &mut next[group as usize];
+        items[*slot as usize] = item;
+        *slot += 1;
+    });
+    (offsets, items)
+}
+
+/// The first index of `range` for which `holds` is false, given that it is true up to some index.
+#[inline]
+pub fn first_not(range: Range<u32>, mut holds: impl FnMut(u32) -> bool) -> u32 {
+    let (mut first, mut len) = (range.start, range.end.saturating_sub(range.start));
+    while len > 1 {
+        let half = len / 2;
+        first = std::hint::select_unpredictable(holds(first + half - 1), first + half, first);
+        len -= half;
+    }
+    first + u32::from(len == 1 && holds(first))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn every_width_reads_back() {
+        let mut rng = StdRng::seed_from_u64(1);
+        for width in 0..=32 {
+            let values: Vec<u32> =
+                (0..67).map(|_| (rng.next_u64() & ((1 << width) - 1)) as u32).collect();
+            let mut file = vec![0xff];
+            let packed = PackedAt::write(&mut file, &values).open(&file);
+            assert_eq!(packed.iter(0..packed.len()).collect::<Vec<_>>(), values);
+        }
+    }
+
+    #[test]
+    fn a_search_counts_the_smaller_values() {
+        let mut rng = StdRng::seed_from_u64(2);
+        for len in [0, 1, 2, 33, 500] {
+            let mut values: Vec<u32> =
+                (0..len).map(|_| rng.random_range(0..30u32).pow(2)).collect();
+            values.sort_unstable();
+            let mut file = Vec::new();
+            let searchable = SearchableAt::write(&mut file, &values).open(&file);
+            for value in 0..2000 {
+                assert_eq!(
+                    searchable.below(value) as usize,
+                    values.partition_point(|&v| v < value)
+                );
+            }
+        }
+    }
+}
