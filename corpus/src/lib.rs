@@ -6,10 +6,12 @@
 
 mod answer;
 mod budget;
+pub mod build;
 pub mod cql;
 mod engine;
 mod error;
 mod holders;
+pub mod input;
 mod lookup;
 mod part;
 pub mod question;
