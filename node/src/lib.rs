@@ -1,1 +1,14 @@
 //! The data folder, the mesh and the keyword index of Sirenia.
+//!
+//! A command opens a [`Session`], pins a version of a corpus, and asks the engine that the
+//! [`Pinned`] version gives it. Every call blocks. A [`Node`] shares a folder with the mesh.
+
+mod config;
+mod report;
+mod session;
+
+pub use config::Config;
+pub use libp2p::{Multiaddr, PeerId};
+pub use report::{Holder, LeafVisit, Peer, Stats};
+pub use session::{Node, NodeOptions, Pinned, Session};
+pub use sirenia_corpus::{Error, Result};

@@ -1,0 +1,63 @@
+//! What the mesh tells about itself and about the way that a question took.
+
+use libp2p::{Multiaddr, PeerId};
+
+/// What a question cost since it was pinned or reset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// The distinct parts that any round went to.
+    pub parts_asked: u64,
+    /// The parts that could have been asked, and were not.
+    pub parts_skipped: u64,
+    /// The distinct leaves that were searched.
+    pub leaves_asked: u64,
+    /// Whether a look-up in a mesh was left, for some parts or all, to the parts themselves.
+    pub fallback: bool,
+    /// The nodes of other folders that were asked.
+    pub peers_asked: u64,
+    /// The bytes of their replies.
+    pub bytes_received: u64,
+}
+
+/// Who holds a part or a leaf.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    /// The id of the folder's node.
+    pub peer_id: PeerId,
+    /// The name of that node, or `this folder` if it is this one and is not running.
+    pub name: String,
+}
+
+/// A leaf that was searched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeafVisit {
+    /// The column whose tree it is in.
+    pub column: String,
+    /// Its number in the table, from 0.
+    pub leaf: usize,
+    /// How many leaves the table has.
+    pub leaves: usize,
+    /// The node that answered.
+    pub holder: Holder,
+}
+
+/// A running node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Peer {
+    /// Its id, which stays with its folder.
+    pub peer_id: PeerId,
+    /// What its owner calls it.
+    pub name: String,
+    /// Where it listens.
+    pub addresses: Vec<Multiaddr>,
+    /// The parts that it holds.
+    pub parts: u64,
+    /// Their tokens.
+    pub tokens: u64,
+    /// The leaves that it holds.
+    pub leaves: u64,
+    /// Their keys. A keyword has two, one for each end.
+    pub keywords: u64,
+    /// The rounds and look-ups that it has been asked.
+    pub requests: u64,
+}
