@@ -1,3 +1,46 @@
-//! The `sirenia` command.
+//! The `sirenia` command: arguments in, tables out.
+//!
+//! A command is a struct of arguments with a method `run(self, &Options, Output)`. It describes
+//! its result as a [`Report`](output::Report), which [`Output`] prints in the chosen format.
 
-fn main() {}
+// The frame stands before the commands that use it.
+#![allow(dead_code, unused)]
+
+mod failure;
+mod memory;
+mod options;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::options::Options;
+use crate::output::Output;
+
+/// Search text corpora with CQL, on one machine or many.
+#[derive(Parser)]
+#[command(name = "sirenia", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn run(Cli { command, options }: Cli) -> Result<()> {
+    options.start_threads()?;
+    let output = Output::open(&options)?;
+    match command {}
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    cli.options.start_log();
+    run(cli).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

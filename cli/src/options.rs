@@ -1,0 +1,112 @@
+//! The options that every command takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::{ArgAction, Args};
+use sirenia_node::{Config, Multiaddr, Session};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::memory;
+use crate::output::Format;
+
+/// Planning and matching recurse as deep as a query may nest.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Valid before or after the command's name.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Options {
+    /// The data folder [default: the user's data directory]
+    #[arg(long, global = true, env = "SIRENIA_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// The mesh key, made if the file is absent [default: the folder's own]
+    #[arg(long, global = true, env = "SIRENIA_KEY_FILE", value_name = "FILE")]
+    #[arg(hide_short_help = true)]
+    pub key_file: Option<PathBuf>,
+    /// How to print the result [default: by the ending of --output, else table]
+    #[arg(long, global = true, ignore_case = true)]
+    pub format: Option<Format>,
+    /// Write the result to a file, which appears only when it is whole
+    #[arg(long, short, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Start jsonl, tsv or csv with the corpus version, subcorpus, size and query
+    #[arg(long, global = true, hide_short_help = true)]
+    pub about: bool,
+    /// Threads to work with [default: all cores]
+    #[arg(long, global = true, value_name = "N", hide_short_help = true)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// Memory to work in, such as 512M or 4G [default: a quarter of what may be used]
+    #[arg(long, global = true, value_name = "SIZE", hide_short_help = true)]
+    #[arg(value_parser = memory::parse_size)]
+    pub memory: Option<usize>,
+    /// Give up after this long
+    #[arg(long, global = true, value_name = "SECONDS", hide_short_help = true)]
+    #[arg(value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+    /// The address of a known node; may be repeated
+    #[arg(long = "peer", global = true, value_name = "MULTIADDR", hide_short_help = true)]
+    pub peers: Vec<Multiaddr>,
+    /// Do not look for nodes by multicast
+    #[arg(long, global = true, hide_short_help = true)]
+    pub no_mdns: bool,
+    /// Answer from the parts that can be reached, marked as incomplete
+    #[arg(long, global = true, hide_short_help = true)]
+    pub partial: bool,
+    /// Log to stderr what happens; repeat for more
+    #[arg(long, short, global = true, action = ArgAction::Count, hide_short_help = true)]
+    pub verbose: u8,
+}
+
+impl Options {
+    /// The settings of a session or a node. The time allowed starts now.
+    pub fn config(&self) -> Result<Config> {
+        Ok(Config {
+            key_file: self.key_file.clone(),
+            peers: self.peers.clone(),
+            mdns: !self.no_mdns,
+            memory: self.memory.unwrap_or_else(|| memory::usable() / 4),
+            deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            ..Config::for_user(self.data.clone())?
+        })
+    }
+
+    /// Opens the data folder.
+    pub fn session(&self) -> Result<Session> {
+        Ok(Session::open(self.config()?)?)
+    }
+
+    /// Sizes the global rayon pool.
+    pub fn start_threads(&self) -> Result<()> {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or_else(cores, usize::from))
+            .stack_size(STACK_BYTES)
+            .build_global()
+            .context("cannot start the threads")
+    }
+
+    /// Sends Sirenia's warnings to stderr, and with `--verbose` more, the libraries' included.
+    pub fn start_log(&self) {
+        let ours = |level| Targets::new().with_target("sirenia", level);
+        let targets = match self.verbose {
+            0 => ours(Level::WARN),
+            1 => ours(Level::INFO),
+            2 => ours(Level::DEBUG).with_default(Level::WARN),
+            _ => ours(Level::TRACE).with_default(Level::DEBUG),
+        };
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+        tracing_subscriber::registry().with(lines).with(targets).init();
+    }
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, such as 30 or 0.5")
+}

@@ -1,0 +1,132 @@
+//! Concordance lines, aligned on the hit.
+
+use std::io::Write;
+
+use anyhow::Result;
+use sirenia_corpus::Cell;
+
+use super::Report;
+use super::sink::Screen;
+use super::table::{FAINT, GAP, LOOK_AHEAD, direction_mark};
+use super::text::{keep_end, keep_start, visible, width};
+
+const HIT: &str = "1;31";
+/// A longer hit pushes its own right context along, not everyone's.
+const WIDEST_HIT: usize = 24;
+/// Likewise for the left context, in a file.
+const WIDEST_LEFT: usize = 400;
+
+/// A line's pieces, safe to show.
+#[derive(Default)]
+struct Line {
+    place: String,
+    left: String,
+    node: String,
+    right: String,
+}
+
+impl Line {
+    fn new(columns: &[&str], row: Vec<Cell>, screen: Screen) -> Self {
+        let mut line = Self::default();
+        for (&column, cell) in columns.iter().zip(row) {
+            match (column, cell) {
+                ("start", Cell::Int(start)) => line.place = format!("#{start}"),
+                (_, Cell::Refs(refs)) if refs.iter().any(|value| !value.is_empty()) => {
+                    line.place = visible(&refs.join(", ")).into();
+                }
+                ("left", Cell::Text(text)) => line.left = visible(&text).into(),
+                ("right", Cell::Text(text)) => line.right = visible(&text).into(),
+                ("node", Cell::Text(text)) if screen.colour && !text.is_empty() => {
+                    line.node = visible(&text).into();
+                }
+                ("node", Cell::Text(text)) => line.node = format!("<{}>", visible(&text)),
+                _ => {}
+            }
+        }
+        line
+    }
+}
+
+/// The widths of the pieces before the right context.
+struct Widths {
+    place: usize,
+    left: usize,
+    node: usize,
+}
+
+impl Widths {
+    fn new(lines: &[Line], screen: Screen) -> Self {
+        let widest = |piece: fn(&Line) -> &str| {
+            lines.iter().map(|line| width(piece(line))).max().unwrap_or(0)
+        };
+        let place = widest(|line| &line.place);
+        let left = widest(|line| &line.left).min(WIDEST_LEFT);
+        let node = widest(|line| &line.node).min(WIDEST_HIT);
+        let Some(room) = screen.columns else { return Self { place, left, node } };
+        let place = place.min(room / 5);
+        let contexts = room.saturating_sub(place + node + GAP + 2);
+        let share = (contexts / 2).max(contexts.saturating_sub(widest(|line| &line.right)));
+        Self { place, left: left.min(share), node }
+    }
+
+    fn set(&self, line: &Line, screen: Screen) -> String {
+        let limit = |columns: usize| screen.columns.map_or(usize::MAX, |_| columns);
+        let place = keep_start(&line.place, limit(self.place));
+        let left = keep_end(&line.left, limit(self.left));
+        let before = (self.place + self.left).saturating_sub(width(&place) + width(&left)) + GAP;
+        let room = screen.columns.unwrap_or(usize::MAX);
+        let room = room.saturating_sub(self.place + GAP + self.left + 1);
+        let node = keep_start(&line.node, room);
+        let mark = |text| direction_mark(text, screen);
+        let mut set = screen.paint(FAINT, &place) + mark(&place) + &" ".repeat(before);
+        set.extend([&left, mark(&left), " ", &screen.paint(HIT, &node), mark(&node)]);
+        let after = self.node.saturating_sub(width(&node)) + 1;
+        let room = room.saturating_sub(width(&node) + after);
+        if room > 0 && !line.right.is_empty() {
+            set.extend([&" ".repeat(after), &*keep_start(&line.right, room)]);
+        }
+        set
+    }
+}
+
+pub fn write(report: &mut Report, screen: Screen, out: &mut impl Write) -> Result<()> {
+    let mut lines = report.take_rows().map(|row| Ok(Line::new(&report.columns, row?, screen)));
+    let first: Vec<Line> = lines.by_ref().take(LOOK_AHEAD).collect::<Result<_>>()?;
+    let widths = Widths::new(&first, screen);
+    for line in first.into_iter().map(Ok).chain(lines) {
+        writeln!(out, "{}", widths.set(&line?, screen))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(screen: Screen) -> String {
+        let lines = [(7, ["the old grey", "cat", "sat on the mat"]), (120, ["黒い", "猫", "が"])];
+        let rows = lines.map(|(start, texts)| {
+            [Cell::Int(start)]
+                .into_iter()
+                .chain(texts.map(|text| Cell::Text(text.into())))
+                .collect()
+        });
+        let mut out = Vec::new();
+        write(&mut Report::list(&["start", "left", "node", "right"], rows), screen, &mut out)
+            .unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn hits_line_up_and_are_marked_without_colour() {
+        let lines = "#7    the old grey <cat> sat on the mat\n#120          黒い <猫>  が\n";
+        assert_eq!(shown(Screen::default()), lines);
+    }
+
+    #[test]
+    fn a_terminal_loses_the_far_ends_of_the_contexts() {
+        let lines = "#7    …ld grey <cat> sat on t…\n#120      黒い <猫>  が\n";
+        assert_eq!(shown(Screen { columns: Some(30), colour: false }), lines);
+        assert!(shown(Screen { columns: Some(80), colour: true }).contains("\x1b[1;31mcat\x1b[0m"));
+    }
+}

@@ -1,0 +1,43 @@
+//! What goes to stderr while a command works: progress bars and notes.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output::text::{visible, visible_lines};
+
+/// What a bar counts.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// Bytes, shown with their rate.
+    Bytes,
+    /// Anything else.
+    Items,
+}
+
+/// A bar, or with no `total` a spinner. It shows only on a terminal, and goes when it is dropped.
+pub fn bar(doing: &str, unit: Unit, total: Option<u64>) -> ProgressBar {
+    let template = match (unit, total) {
+        (Unit::Bytes, Some(_)) => "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left {msg}",
+        (Unit::Bytes, None) => "{spinner} {prefix} {bytes}, {bytes_per_sec} {msg}",
+        (Unit::Items, Some(_)) => "{prefix} {wide_bar} {human_pos}/{human_len}, {eta} left {msg}",
+        (Unit::Items, None) => "{spinner} {prefix} {elapsed} {msg}",
+    };
+    let bar = total
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
+        .with_prefix(visible(doing).into_owned())
+        .with_finish(ProgressFinish::AndClear);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}
+
+/// Prints `note: …`, with no character that could steer a terminal.
+pub fn note(message: impl Display) {
+    // A note that cannot be written must not stop the work.
+    let _ = writeln!(io::stderr(), "note: {}", visible_lines(&message.to_string()));
+}
