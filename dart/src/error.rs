@@ -1,11 +1,14 @@
-//! What can go wrong with leaves and their table.
+//! What can go wrong.
 
-/// A keyword set, a leaf or a leaf table that cannot be used.
+/// A name, a keyword set, a leaf or a leaf table that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// A tree holds one value for each keyword.
     #[error("the keyword {0:?} was given twice")]
     DuplicateKeyword(String),
+    /// No [`Kind`](crate::Kind) has this name.
+    #[error("no scheme is called {0:?}; the schemes are adaptive, dart, hash and initial")]
+    UnknownScheme(String),
     /// The value's type cannot be written or read by postcard.
     #[error("cannot encode or decode a value: {0}")]
     Value(#[from] postcard::Error),

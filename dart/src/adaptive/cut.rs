@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::key::{self, Direction};
 use super::leaf::{Leaf, Writer};
 use super::table::{LeafInfo, LeafTable};
+use crate::key::{self, Direction};
 use crate::{Error, fold};
 
 /// A tree is cut for this many leaves a node, which is enough to even out their load.

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::key::{self, Probe};
 use super::{Digest, FORMAT, check_format};
+use crate::key::{self, Probe};
 use crate::{Error, FOLD_VERSION, fold};
 
 const MAGIC: &[u8] = b"DARTleaf";
@@ -86,13 +86,24 @@ impl<V: Serialize + DeserializeOwned> Leaf<V> {
     pub fn search(
         &self,
         probe: &Probe,
-        mut keep: impl FnMut(&str) -> bool,
+        keep: impl FnMut(&str) -> bool,
     ) -> Result<Vec<(String, V)>, Error> {
+        Ok(self.scan(probe, keep)?.0)
+    }
+
+    /// Like [`Self::search`], and also counts the keys that were tested.
+    pub(super) fn scan(
+        &self,
+        probe: &Probe,
+        mut keep: impl FnMut(&str) -> bool,
+    ) -> Result<(Vec<(String, V)>, usize), Error> {
+        let mut tested = 0;
         let stem = probe.stem();
         let mut cursor = self.seek(&stem);
         let mut found = Vec::new();
         while let Some(value) = cursor.advance()? {
             if cursor.key.starts_with(&stem) {
+                tested += 1;
                 let keyword = key::keyword(&cursor.key).ok_or(Error::DamagedLeaf("no keyword"))?;
                 if probe.accepts(&cursor.key, keyword) && keep(keyword) {
                     found.push((keyword.to_owned(), postcard::from_bytes(value)?));
@@ -101,7 +112,7 @@ impl<V: Serialize + DeserializeOwned> Leaf<V> {
                 break;
             }
         }
-        Ok(found)
+        Ok((found, tested))
     }
 
     /// A cursor at the last block that starts before `stem`, or else at the first.

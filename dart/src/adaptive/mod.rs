@@ -2,16 +2,17 @@
 
 mod cut;
 mod digest;
-mod key;
 mod leaf;
 mod placement;
+mod scheme;
 mod table;
 
 pub use cut::{Cutter, LEAVES_PER_NODE};
 pub use digest::Digest;
-pub use key::Probe;
 pub use leaf::Leaf;
+pub(crate) use placement::seed;
 pub use placement::{COPIES, Placement, Request};
+pub use scheme::Adaptive;
 pub use table::{LeafInfo, LeafTable, Route};
 
 use crate::Error;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::key::{Direction, Probe};
 use super::{Digest, FORMAT, check_format};
+use crate::key::Probe;
 use crate::{Error, FOLD_VERSION, Lookup, fold};
 
 /// More keys than this are refused, which keeps the sums in placement far from overflow.
@@ -109,18 +109,9 @@ impl LeafTable {
     /// Fails only if the table was cut under another fold version.
     pub fn route(&self, lookup: &Lookup) -> Result<Route, Error> {
         fold::check_version(self.fold_version())?;
-        let from = |direction| {
-            let probe = Probe::new(lookup, direction);
-            Route { leaves: self.leaves_under(&probe.stem()), probe }
-        };
-        Ok(match lookup {
-            Lookup::Exact(_) | Lookup::Prefix(_) | Lookup::Infix(_) => from(Direction::Forward),
-            Lookup::Suffix(_) => from(Direction::Reverse),
-            Lookup::Ends { .. } => {
-                let [forward, reverse] = Direction::BOTH.map(from);
-                if reverse.leaves.len() < forward.leaves.len() { reverse } else { forward }
-            }
-        })
+        let (probe, leaves) =
+            Probe::cheapest(lookup, |probe| self.leaves_under(&probe.stem()), Range::len);
+        Ok(Route { probe, leaves })
     }
 
     fn leaves_under(&self, stem: &[u8]) -> Range<usize> {

@@ -1,5 +1,7 @@
 //! The key space. A keyword `w` has the keys `F fold(w) 0x00 w` and `R reverse(fold(w)) 0x00 w`.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Lookup, fold};
@@ -26,16 +28,19 @@ impl Direction {
         }
     }
 
+    /// `text` as it is read in this direction, character by character.
+    pub(crate) fn read(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Self::Forward => text.into(),
+            Self::Reverse => text.chars().rev().collect(),
+        }
+    }
+
     /// Appends what the keys of all keywords share that start (or, in reverse, end) with `folded`.
     fn write_stem(self, folded: &str, out: &mut Vec<u8>) {
         out.push(self.tag());
         let start = out.len();
-        match self {
-            Self::Forward => out.extend_from_slice(folded.as_bytes()),
-            Self::Reverse => folded.chars().rev().for_each(|c| {
-                out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
-            }),
-        }
+        out.extend_from_slice(self.read(folded).as_bytes());
         out[start..].iter_mut().filter(|byte| **byte == END).for_each(|byte| *byte = ESCAPED_NUL);
     }
 
@@ -53,10 +58,14 @@ pub(crate) fn keyword(key: &[u8]) -> Option<&str> {
     str::from_utf8(&key[end + 1..]).ok()
 }
 
+/// The half of the key space that `key` lies in.
+pub(crate) fn direction(key: &[u8]) -> Option<Direction> {
+    Direction::BOTH.into_iter().find(|direction| key.first() == Some(&direction.tag()))
+}
+
 /// Whether `key` is one of the two keys of its keyword.
 pub(crate) fn is_valid(key: &[u8]) -> bool {
-    let direction = Direction::BOTH.into_iter().find(|d| key.first() == Some(&d.tag()));
-    direction.zip(keyword(key)).is_some_and(|(direction, keyword)| {
+    direction(key).zip(keyword(key)).is_some_and(|(direction, keyword)| {
         let mut expected = Vec::with_capacity(key.len());
         direction.write_key(&fold(keyword), keyword, &mut expected);
         expected == key
@@ -77,22 +86,52 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub(crate) fn new(lookup: &Lookup, direction: Direction) -> Self {
-        Self { direction, folded: lookup.folded() }
+    /// The probe for a look-up, with its `route`. With both ends fixed, it is the one whose route
+    /// has the lower `cost`.
+    pub(crate) fn cheapest<R>(
+        lookup: &Lookup,
+        route: impl Fn(&Self) -> R,
+        cost: impl Fn(&R) -> usize,
+    ) -> (Self, R) {
+        let from = |direction| {
+            let probe = Self { direction, folded: lookup.folded() };
+            let route = route(&probe);
+            (probe, route)
+        };
+        match lookup {
+            Lookup::Exact(_) | Lookup::Prefix(_) | Lookup::Infix(_) => from(Direction::Forward),
+            Lookup::Suffix(_) => from(Direction::Reverse),
+            Lookup::Ends { .. } => {
+                let [forward, reverse] = Direction::BOTH.map(from);
+                std::cmp::min_by_key(forward, reverse, |(_, route)| cost(route))
+            }
+        }
     }
 
-    /// What the key of every match starts with.
-    pub(crate) fn stem(&self) -> Vec<u8> {
+    pub(crate) fn direction(&self) -> Direction {
+        self.direction
+    }
+
+    pub(crate) fn is_exact(&self) -> bool {
+        matches!(self.folded, Lookup::Exact(_))
+    }
+
+    /// The folded text at the end that the probe searches from. It is empty if that end is free.
+    pub(crate) fn affix(&self) -> &str {
         use {Direction::*, Lookup::*};
-        let text = match (&self.folded, self.direction) {
+        match (&self.folded, self.direction) {
             (Exact(text), _)
             | (Prefix(text) | Ends { prefix: text, .. }, Forward)
             | (Suffix(text) | Ends { suffix: text, .. }, Reverse) => text,
             _ => "",
-        };
-        let mut stem = Vec::with_capacity(text.len() + 2);
-        self.direction.write_stem(text, &mut stem);
-        if matches!(self.folded, Exact(_)) {
+        }
+    }
+
+    /// What the key of every match starts with.
+    pub(crate) fn stem(&self) -> Vec<u8> {
+        let mut stem = Vec::with_capacity(self.affix().len() + 2);
+        self.direction.write_stem(self.affix(), &mut stem);
+        if self.is_exact() {
             stem.push(END);
         }
         stem
