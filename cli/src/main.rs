@@ -11,6 +11,7 @@ mod memory;
 mod options;
 mod output;
 mod progress;
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -31,12 +32,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Simulate(simulate::Simulate),
+}
 
 fn run(Cli { command, options }: Cli) -> Result<()> {
     options.start_threads()?;
     let output = Output::open(&options)?;
-    match command {}
+    match command {
+        Command::Simulate(command) => command.run(&options, output),
+    }
 }
 
 fn main() -> ExitCode {

@@ -11,7 +11,7 @@ pub enum Rule {
     /// DART as published: the lighter of two virtual leaves of a [`Tree`].
     Dart {
         /// `k`: 27 in the authors' code, 128 on the poster.
-        characters: u8,
+        characters: u16,
         /// Which arithmetic.
         formula: Formula,
     },

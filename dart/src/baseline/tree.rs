@@ -22,9 +22,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// The lowest tree over `characters` (at least 2) with that many leaves for each of `nodes`.
-    pub fn new(characters: u8, nodes: usize, formula: Formula) -> Self {
-        let (k, nodes) = (u64::from(characters.max(2)), nodes.max(1) as u64);
+    /// The lowest tree over `characters` (2 to 256) with that many leaves for each of `nodes`.
+    pub fn new(characters: u16, nodes: usize, formula: Formula) -> Self {
+        let (k, nodes) = (u64::from(characters.clamp(2, 256)), nodes.max(1) as u64);
         let height = (nodes - 1).checked_ilog(k).map_or(1, |log| log + 2);
         Self { k, nodes, height: height as usize, leaves: k.pow(height), formula }
     }
@@ -97,8 +97,8 @@ impl Tree {
         let leaves = [self.base(keyword), self.alternative(keyword)];
         nodes.extend(leaves.map(|leaf| self.node(self.replica(leaf, copy))));
         if keyword.len() <= self.height {
-            for character in 0..self.k as u8 {
-                keyword.push(character);
+            for character in 0..self.k {
+                keyword.push(character as u8);
                 self.add_completions(keyword, copy, nodes);
                 keyword.pop();
             }
@@ -188,7 +188,7 @@ mod tests {
                 }
                 if keyword.len() <= tree.height() {
                     let longer = |c| ([&keyword[..], &[c]].concat(), reached.clone());
-                    pending.extend((0..k).map(longer));
+                    pending.extend((0..k as u8).map(longer));
                 }
             }
         }

@@ -1,0 +1,213 @@
+//! Word lists as people save them: bare, or with counts in a column of a table.
+
+use std::io::BufRead;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use sirenia_corpus::{Error, Result};
+
+/// How many rows decide the layout.
+const SAMPLE: usize = 1000;
+/// How many rows of title and header may stand above a table.
+const MOST_HEADINGS: usize = 5;
+
+/// What is meant as a number, whether or not it is a count.
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^[-+]?[0-9][0-9.,'’\s]*([eE][-+]?[0-9]+)?%?$"));
+/// Digits, perhaps in groups of three or with a fraction of zero.
+static COUNT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^\+?([1-9][0-9]{0,2}(?:[.,'’\s][0-9]{3})+|[0-9]+)(?:[.,]0+)?$"));
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"^"((?:[^"]|"")+)" *"#));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a valid constant")
+}
+
+/// Which fields of a row are the keyword and the count.
+#[derive(Clone, Copy, Debug)]
+struct Table {
+    separator: char,
+    width: usize,
+    keyword: usize,
+    count: usize,
+}
+
+/// The rows of a list, and a note on what it was taken for.
+pub(super) fn read(
+    file: &str,
+    text: impl BufRead,
+) -> Result<(impl Iterator<Item = Result<(String, u64)>>, String)> {
+    let fault = move |line, message| Error::Input { file: file.into(), line: Some(line), message };
+    let mut lines = (1..)
+        .zip(text.lines())
+        .map(move |(number, line)| match line {
+            Ok(line) => Ok((number, line.trim_ascii().to_owned())),
+            Err(error) => Err(fault(number, error.to_string())),
+        })
+        .filter(|line| !matches!(line, Ok((_, line)) if line.is_empty()));
+    let sample: Vec<(u64, String)> = lines.by_ref().take(SAMPLE).collect::<Result<_>>()?;
+    let rows: Vec<&str> = sample.iter().map(|(_, row)| row.as_str()).collect();
+    let table = ['\t', ';', ',', ' '].into_iter().find_map(|it| Table::detect(&rows, it));
+    let is_heading = |row: &&&str| table.is_some_and(|table| table.is_heading(row));
+    let headings = rows.iter().take(MOST_HEADINGS).take_while(is_heading).count();
+    let note = match (table, headings.checked_sub(1)) {
+        (None, _) => format!("{file}: each line is read as one keyword, with no count"),
+        (Some(_), None) => format!("{file}: read as keywords with counts"),
+        (Some(_), Some(last)) => {
+            format!(
+                "{file}: read as keywords with counts, below the heading in line {}",
+                sample[last].0
+            )
+        }
+    };
+    // A spreadsheet saves an empty row as its separators.
+    let is_empty = move |row: &str| table.is_some_and(|it| row.chars().all(|c| c == it.separator));
+    let lines = sample.into_iter().skip(headings).map(Ok).chain(lines);
+    let rows =
+        lines.filter(move |line| !matches!(line, Ok((_, row)) if is_empty(row))).map(move |line| {
+            let (number, row) = line?;
+            match table {
+                Some(table) => table.parse(&row).map_err(|message| fault(number, message)),
+                None if row.contains('\t') => {
+                    Err(fault(number, "a tab, but the file has no column of counts".into()))
+                }
+                None => Ok((row, 1)),
+            }
+        });
+    Ok((rows, note))
+}
+
+/// The fields of a row. A quote opens a field only if it also closes one, since `"` is a common
+/// keyword that few lists escape.
+fn split(row: &str, separator: char) -> Vec<String> {
+    let mut fields = Vec::new();
+    let mut rest = Some(row);
+    while let Some(text) = rest {
+        let text = text.trim_start_matches(' ');
+        let quoted = QUOTED
+            .captures(text)
+            .map(|found| (found[1].replace("\"\"", "\""), &text[found[0].len()..]));
+        match quoted {
+            Some((field, after)) if after.is_empty() || after.starts_with(separator) => {
+                fields.push(field);
+                rest = after.strip_prefix(separator);
+            }
+            _ => {
+                let end = text.find(separator);
+                fields.push(text[..end.unwrap_or(text.len())].trim_ascii().to_owned());
+                rest = end.map(|end| &text[end + 1..]);
+            }
+        }
+    }
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
+    fields
+}
+
+impl Table {
+    /// The layout under which at least half of the rows have a keyword and a number.
+    fn detect(rows: &[&str], separator: char) -> Option<Self> {
+        let rows: Vec<_> =
+            rows.iter().map(|row| split(row, separator)).filter(|row| !row.is_empty()).collect();
+        let mut widths: Vec<usize> = rows.iter().map(Vec::len).filter(|&width| width > 1).collect();
+        widths.sort_unstable();
+        // Spaces also stand inside keywords, so they part off one column at most.
+        let width = if separator == ' ' { 2 } else { *widths.get(widths.len() / 2)? };
+        let is_number = |column: usize| {
+            let has = |row: &&Vec<String>| {
+                // Counted from the end but for the first, as the keyword may hold separators.
+                let extra = row.len().checked_sub(width);
+                extra.is_some_and(|extra| NUMBER.is_match(&row[column + extra * column.min(1)]))
+            };
+            rows.iter().filter(has).count() * 2 >= rows.len().max(1)
+        };
+        let keyword = (0..width).find(|&column| !is_number(column)).unwrap_or(0);
+        let count = (keyword + 1..width).chain((0..keyword).rev()).find(|&c| is_number(c))?;
+        Some(Self { separator, width, keyword, count })
+    }
+
+    /// The keyword and the text of the count. Surplus fields belong to the keyword.
+    fn fields(&self, row: &str) -> Option<(String, String)> {
+        let fields = split(row, self.separator);
+        let extra = fields.len().checked_sub(self.width)?;
+        let keyword = fields[self.keyword..=self.keyword + extra].join(&self.separator.to_string());
+        let count = self.count + if self.count > self.keyword { extra } else { 0 };
+        Some((keyword, fields[count].clone()))
+    }
+
+    fn is_heading(&self, row: &str) -> bool {
+        !self.fields(row).is_some_and(|(_, count)| {
+            count.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
+        })
+    }
+
+    fn parse(&self, row: &str) -> Result<(String, u64), String> {
+        let (keyword, count) = (self.fields(row).filter(|(keyword, _)| !keyword.is_empty()))
+            .ok_or_else(|| {
+                format!(
+                    "expected a keyword and a count as in the other lines, found {:?}",
+                    start(row)
+                )
+            })?;
+        let digits =
+            COUNT.captures(&count).map(|it| it[1].replace(|c: char| !c.is_ascii_digit(), ""));
+        match digits.and_then(|digits| digits.parse().ok()) {
+            Some(count) => Ok((keyword, count)),
+            None => Err(format!("the count must be a whole number, not {:?}", start(&count))),
+        }
+    }
+}
+
+/// As much of a text as a message should show.
+fn start(text: &str) -> &str {
+    &text[..text.floor_char_boundary(60)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(text: &str) -> Result<Vec<(String, u64)>> {
+        read("list", text.as_bytes())?.0.collect()
+    }
+
+    fn owned(rows: &[(&str, u64)]) -> Vec<(String, u64)> {
+        rows.iter().map(|&(keyword, count)| (keyword.to_owned(), count)).collect()
+    }
+
+    #[test]
+    fn every_spelling_of_a_table_reads_alike() {
+        let expected = owned(&[("the", 1200), (",", 30), ("\"", 7), ("New York", 5), ("1990", 2)]);
+        for text in [
+            "the\t1200\n,\t30\n\"\t7\nNew York\t5\n1990\t2",
+            "the 1200\r\n\r\n, 30\r\n\" 7\r\nNew York 5\r\n1990   2\r\n",
+            "word,count\nthe,1200\n,,30\n\",7\nNew York,5\n1990,2\n",
+            "Words of 2024\n\nWord,Count,\n\"the\",\"1,200\",\n\",\",30,\n,,\n\"\"\"\",7,\nNew York, 5.0,\n1990,2,\n",
+            "word;count\nthe;1.200\n,;30\n;\n\"\"\"\";7\nNew York;5\n1990;2\n",
+            "   1200 the\n     30 ,\n      7 \"\n      5 New York\n      2 1990\n",
+            "rank\tkey\tcount\trate\n1\tthe\t1 200\t9.5\n2\t,\t30\t1\n3\t\"\t7\t1\n4\tNew York\t5\t1\n5\t1990\t2\t1",
+        ] {
+            assert_eq!(rows(text).unwrap(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bare_list_keeps_its_numbers_and_commas() {
+        let keywords = ["Apollo 11", ",", "Paris, Texas", "2", "Bee"];
+        assert_eq!(rows(&keywords.join("\n")).unwrap(), owned(&keywords.map(|it| (it, 1))));
+    }
+
+    #[test]
+    fn a_bad_row_is_named() {
+        let message = |text| rows(text).unwrap_err().to_string();
+        assert_eq!(
+            message("a\t1\n\nb\t2.5\n"),
+            "list:3: the count must be a whole number, not \"2.5\""
+        );
+        assert_eq!(
+            message("a\t-1\nb\t2\n"),
+            "list:1: the count must be a whole number, not \"-1\""
+        );
+        assert!(message("a\t1\nb\nc\t3").starts_with("list:2: expected a keyword and a count"));
+        assert_eq!(message("a\tb\nc\td"), "list:1: a tab, but the file has no column of counts");
+    }
+}
