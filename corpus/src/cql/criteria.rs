@@ -2,6 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cursor::{Cursor, Word, admit};
+use super::limits::{MAX_BINS, MAX_LEVELS, MAX_OFFSET, MAX_REACH};
+use super::names;
+use crate::{Result, Shape};
+
+/// The stretches that a bare `position` divides the corpus into.
+const DEFAULT_BINS: u32 = 100;
+
+const FIRST: Place = Place { anchor: Anchor::First, offset: 0 };
+const LAST: Place = Place { anchor: Anchor::Last, offset: 0 };
+
 /// What a value is read from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Field {
@@ -57,4 +68,174 @@ pub enum Bound {
     Characters(u32),
     /// `-1:s`, `2:s`: the start (below 0) or end (above 0) of the nth structure outwards. Never 0.
     Structure(String, i32),
+}
+
+/// Reads one or more criteria, apart by spaces or commas.
+///
+/// With no place, an attribute of tokens reads the whole hit and anything else its first token. A
+/// place with no attribute reads the one before it, or else the word. Labels are not checked.
+pub fn criteria(text: &str, shape: &Shape) -> Result<Vec<Level>> {
+    let text = admit(text)?;
+    let mut cursor = Cursor::new(&text);
+    let mut levels = Vec::new();
+    while levels.is_empty() || !cursor.rest().is_empty() {
+        if levels.len() == MAX_LEVELS {
+            return Err(cursor.error_here(format!("too many criteria; the limit is {MAX_LEVELS}")));
+        }
+        levels.push(level(&mut cursor, shape, levels.last())?);
+        cursor.eat(",");
+    }
+    Ok(levels)
+}
+
+/// Checks the name of one attribute of tokens, or of one text type.
+pub fn field(name: &str, shape: &Shape) -> Result<Field> {
+    let text = admit(name.trim())?;
+    named_field(&Cursor::new(&text), Word { text: &text, start: 0 }, shape)
+}
+
+/// Reads the `left` or the right end of a context. A bare number counts from the hit's first token
+/// on the left and from its last on the right; signs are kept as written.
+pub fn bound(text: &str, shape: &Shape, left: bool) -> Result<Bound> {
+    let text = admit(text)?;
+    let mut cursor = Cursor::new(&text);
+    let bound = read_bound(&mut cursor, shape, left)?;
+    finish(&cursor).map(|()| bound)
+}
+
+/// Reads `FROM..TO`, a left and a right [`bound`].
+pub fn window(text: &str, shape: &Shape) -> Result<(Bound, Bound)> {
+    let text = admit(text)?;
+    let mut cursor = Cursor::new(&text);
+    let from = read_bound(&mut cursor, shape, true)?;
+    if !cursor.eat("..") {
+        return Err(cursor.expected("`..`, as in -5..5"));
+    }
+    let to = read_bound(&mut cursor, shape, false)?;
+    finish(&cursor).map(|()| (from, to))
+}
+
+fn finish(cursor: &Cursor) -> Result<()> {
+    match cursor.rest() {
+        "" => Ok(()),
+        _ => Err(cursor.expected("the end of a bound such as 5, 40#, 1>0 or -1:s")),
+    }
+}
+
+/// Reads a criterion. One that is only a place reads what the `previous` one does.
+fn level(cursor: &mut Cursor, shape: &Shape, previous: Option<&Level>) -> Result<Level> {
+    let mut level = match previous {
+        _ if !sees_place(*cursor, shape) => field_with_flags(cursor, shape)?,
+        Some(previous) => previous.clone(),
+        None => whole(Field::Token(shape.schema.word().into())),
+    };
+    if !sees_place(*cursor, shape) {
+        return Ok(level);
+    }
+    let is_node = { *cursor }.keyword("node");
+    level.from = place(cursor, Anchor::First, MAX_OFFSET)?;
+    level.to = match cursor.eat("~") {
+        true => place(cursor, Anchor::Last, MAX_OFFSET)?,
+        false if is_node => whole(level.field.clone()).to,
+        false => level.from.clone(),
+    };
+    if cursor.is_attached() && !cursor.rest().is_empty() && !cursor.sees(",") {
+        return Err(cursor.expected("the end of a place such as -1, 1>0 or 1>0~3>0"));
+    }
+    Ok(level)
+}
+
+/// What a field reads when no place is given.
+fn whole(field: Field) -> Level {
+    let to = if matches!(field, Field::Token(_)) { LAST } else { FIRST };
+    Level { field, lower: false, reverse: false, from: FIRST, to }
+}
+
+fn field_with_flags(cursor: &mut Cursor, shape: &Shape) -> Result<Level> {
+    let name = cursor.name().ok_or_else(|| cursor.expected("a criterion such as `lemma 0`"))?;
+    let has_flags = cursor.eat("/") && cursor.is_attached();
+    if name.text == "position" && shape.schema.attribute(name.text).is_none() {
+        let bins = if has_flags { cursor.number(MAX_BINS)? } else { DEFAULT_BINS };
+        if bins == 0 {
+            return Err(cursor.error("there must be at least one bin", cursor.since(name.start)));
+        }
+        return Ok(whole(Field::Position(bins)));
+    }
+    let mut level = whole(named_field(cursor, name, shape)?);
+    if let Some(flags) = has_flags.then(|| cursor.word()).flatten() {
+        // Manatee's `e` asks for what is done anyway: each of several values counts.
+        if flags.text.contains(|flag| !"ire".contains(flag)) {
+            return Err(
+                cursor.error("the flags are i (ignore case) and r (reverse)", flags.place())
+            );
+        }
+        (level.lower, level.reverse) = (flags.text.contains('i'), flags.text.contains('r'));
+    }
+    Ok(level)
+}
+
+fn named_field(cursor: &Cursor, name: Word, shape: &Shape) -> Result<Field> {
+    if shape.schema.attribute(name.text).is_some() {
+        return Ok(Field::Token(name.text.into()));
+    }
+    match names::text_type(shape, name.text) {
+        Ok((structure, attribute)) => Ok(Field::Structure(structure.into(), attribute.into())),
+        Err(message) => Err(cursor.error(message, name.place())),
+    }
+}
+
+fn sees_place(mut ahead: Cursor, shape: &Shape) -> bool {
+    if ahead.rest().starts_with(['-', '−', '+']) {
+        return true;
+    }
+    ahead.word().is_some_and(|Word { text, .. }| {
+        let digits = text.strip_prefix(['L', 'R', 'l', 'r']).unwrap_or(text);
+        let numbered = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        (numbered || text == "node") && shape.schema.attribute(text).is_none()
+    })
+}
+
+/// Reads a place. A bare number, and `node`, count from `bare`.
+fn place(cursor: &mut Cursor, bare: Anchor, max: i32) -> Result<Place> {
+    if cursor.keyword("node") {
+        return Ok(Place { anchor: bare, offset: 0 });
+    }
+    if cursor.eat("L") || cursor.eat("l") {
+        return Ok(Place { anchor: Anchor::First, offset: -cursor.number(max)? });
+    }
+    if cursor.eat("R") || cursor.eat("r") {
+        return Ok(Place { anchor: Anchor::Last, offset: cursor.number(max)? });
+    }
+    let offset = cursor.offset(max)?;
+    let end = if cursor.eat("<") {
+        Anchor::First
+    } else if cursor.eat(">") {
+        Anchor::Last
+    } else {
+        return Ok(Place { anchor: bare, offset });
+    };
+    let anchor = match cursor.word().ok_or_else(|| cursor.expected("0 or a label"))?.text {
+        "0" => end,
+        label => Anchor::Label(label.into()),
+    };
+    Ok(Place { anchor, offset })
+}
+
+fn read_bound(cursor: &mut Cursor, shape: &Shape, left: bool) -> Result<Bound> {
+    let start = cursor.at();
+    let place = place(cursor, if left { Anchor::First } else { Anchor::Last }, MAX_REACH)?;
+    if cursor.eat("#") {
+        return Ok(Bound::Characters(place.offset.unsigned_abs()));
+    }
+    if !cursor.eat(":") {
+        return Ok(Bound::Token(place));
+    }
+    let name = cursor.run(|c| c != '.' && !c.is_whitespace());
+    let name = name.ok_or_else(|| cursor.expected("a structure's name"))?;
+    names::structure(shape, name.text).map_err(|message| cursor.error(message, name.place()))?;
+    if place.offset == 0 {
+        let message = format!("write -1:{0} for its start or 1:{0} for its end", name.text);
+        return Err(cursor.error(message, cursor.since(start)));
+    }
+    Ok(Bound::Structure(name.text.into(), place.offset))
 }

@@ -2,7 +2,27 @@
 
 pub mod ast;
 mod criteria;
+mod cursor;
+pub mod limits;
+mod names;
+mod parser;
 mod pattern;
+mod simple;
 
-pub use criteria::{Anchor, Bound, Field, Level, Place};
+pub use criteria::{Anchor, Bound, Field, Level, Place, bound, criteria, field, window};
+pub use parser::parse;
 pub use pattern::{Affixes, Narrowing, Pattern, PatternSpec};
+pub use simple::{expand, wildcards};
+
+/// A corpus's names for the tests of this module.
+#[cfg(test)]
+fn test_shape() -> crate::Shape {
+    let names = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<Vec<_>>();
+    let schema = crate::Schema {
+        columns: names(&["word", "lemma", "tag"]),
+        separators: [("tag".into(), "|".into())].into(),
+        ..Default::default()
+    };
+    let structures = [("s".into(), names(&[])), ("text".into(), names(&["id", "year"]))];
+    crate::Shape { schema, structures: structures.into() }
+}

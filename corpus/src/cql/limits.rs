@@ -1,0 +1,21 @@
+//! How large a query and its criteria may be. Anything larger is refused before work starts.
+
+/// The bytes of a query, a pattern or a list of criteria.
+pub const MAX_TEXT: usize = 1 << 20;
+
+/// How deep brackets may nest, in a query or in a regular expression. Each `within`, `containing`
+/// and condition counts as one more level. A level adds at most four nodes to a path through the
+/// syntax tree, so the tree can be walked by recursion.
+pub const MAX_NESTING: usize = 50;
+
+/// How many tokens, characters or structures away a context, a window or a `meet` may reach.
+pub const MAX_REACH: i32 = 100_000;
+
+/// How many tokens away from its anchor a criterion may read. A key has a part for each.
+pub const MAX_OFFSET: i32 = 1000;
+
+/// The criteria in one list.
+pub const MAX_LEVELS: usize = 16;
+
+/// The stretches that `position` may divide a corpus into.
+pub const MAX_BINS: u32 = 1_000_000;
