@@ -239,3 +239,67 @@ fn read_bound(cursor: &mut Cursor, shape: &Shape, left: bool) -> Result<Bound> {
     }
     Ok(Bound::Structure(name.text.into(), place.offset))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cql::test_shape;
+
+    fn levels(text: &str) -> Vec<Level> {
+        criteria(text, &test_shape()).unwrap_or_else(|error| panic!("{text}: {error}"))
+    }
+
+    #[test]
+    fn short_forms_stand_for_full_criteria() {
+        let pairs = [
+            ("word 1", "word 1<0~1<0"),
+            ("word/ 1~3", "word/e 1<0~3>0"),
+            ("lemma,tag node", "lemma 0<0~0>0 tag 0<0~0>0"),
+            ("lc/ir L1~L3 R2", "lc/ri -1<0~-3<0 lc/ri 2>0"),
+            ("R1", "word 1>0"),
+            ("text.year position", "text.year 0 position/100 0"),
+        ];
+        for (short, full) in pairs {
+            assert_eq!(levels(short), levels(full), "{short}");
+        }
+        let from = Place { anchor: Anchor::Label("a".into()), offset: -1 };
+        let field = Field::Token("tag".into());
+        assert_eq!(
+            levels("tag/i -1<a~0"),
+            [Level { field, lower: true, reverse: false, from, to: LAST }]
+        );
+    }
+
+    #[test]
+    fn faulty_criteria_are_refused() {
+        let cases = [
+            ("text_year", "write text.year"),
+            ("year", "write text.year"),
+            ("word/x", "flags"),
+            ("word 1..3", "place"),
+            ("word 5000", "limit"),
+            ("position/0", "bin"),
+            ("", "criterion"),
+            (&"lc ".repeat(17), "too many"),
+        ];
+        for (text, remedy) in cases {
+            let message = criteria(text, &test_shape()).unwrap_err().to_string();
+            assert!(message.contains(remedy), "{text}: {message}");
+        }
+    }
+
+    #[test]
+    fn bounds_count_from_their_own_side() {
+        let window = |text| window(text, &test_shape());
+        let token = |place: Place, offset| Bound::Token(Place { offset, ..place });
+        assert_eq!(window("-5..5"), Ok((token(FIRST, -5), token(LAST, 5))));
+        assert_eq!(window("1>0..L1"), Ok((token(LAST, 1), token(FIRST, -1))));
+        assert_eq!(
+            window("-1:s..40#"),
+            Ok((Bound::Structure("s".into(), -1), Bound::Characters(40)))
+        );
+        for text in ["5", "0:s..1", "-1:p..1", "1..2x", "1..999999999"] {
+            assert!(window(text).is_err(), "{text}");
+        }
+    }
+}

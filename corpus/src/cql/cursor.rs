@@ -78,6 +78,11 @@ impl<'a> Cursor<'a> {
         self.rest().starts_with(sign)
     }
 
+    /// Whether `piece` stands at the byte `start` of the text.
+    pub fn has_at(&self, start: usize, piece: &str) -> bool {
+        self.text.get(start..).is_some_and(|text| text.starts_with(piece))
+    }
+
     /// Passes `sign` if it comes next.
     pub fn eat(&mut self, sign: &str) -> bool {
         let seen = self.sees(sign);

@@ -19,3 +19,14 @@ pub const MAX_LEVELS: usize = 16;
 
 /// The stretches that `position` may divide a corpus into.
 pub const MAX_BINS: u32 = 1_000_000;
+
+/// What the counted repetitions and classes of one regular expression may expand to, beyond a
+/// share that grows with its length. The unit is about one state of an automaton: a letter takes
+/// one, and `\w` 1,600.
+pub const MAX_PATTERN_SIZE: u64 = 500_000;
+
+/// The size of all the patterns of a query together, in the same unit.
+pub const MAX_TOTAL_SIZE: u64 = 4_000_000;
+
+/// The steps back that an expression with back-references or look-around may take on one value.
+pub const MAX_BACKTRACKING: usize = 1_000_000;

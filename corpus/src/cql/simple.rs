@@ -180,3 +180,54 @@ fn regex(word: &str) -> String {
     }
     regex
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cql::test_shape;
+
+    /// The expansion for a corpus with no lemmas.
+    fn plain(text: &str) -> String {
+        let mut shape = test_shape();
+        shape.schema.columns.truncate(1);
+        expand(text, &shape).unwrap().unwrap().replace("[lc=\"", "<").replace("\"]", ">")
+    }
+
+    #[test]
+    fn words_are_tried_on_forms_and_lemmas() {
+        let cql = expand(" Confus* ", &test_shape()).unwrap();
+        assert_eq!(cql.as_deref(), Some(r#"[lc="confus.*" | lemma_lc="confus.*"]"#));
+        assert_eq!(plain("big|larg? * house ?"), r"<big|larg.> [] <house> <\?>");
+        assert_eq!(plain("new york | paris"), "<new> <york> | <paris>");
+    }
+
+    #[test]
+    fn words_are_also_found_as_tokenisers_cut_them() {
+        assert_eq!(plain("don’t"), "<don['’]t> | <do> <n['’]t>");
+        assert_eq!(plain("I can't"), "<i> (<can['’]t> | <ca> <n['’]t>)");
+        assert_eq!(plain("John's"), "<john['’]s> | <john> <['’]s>");
+        assert_eq!(plain("l'eau"), "<l['’]eau> | <l['’]> <eau>");
+        assert_eq!(plain("n't"), "<n['’]t>");
+        assert_eq!(plain("cannot"), "<cannot> | <can> <not>");
+        assert_eq!(plain("well-known"), "<well-known> | <well> <-> <known>");
+        assert_eq!(plain("U.S.,"), r"<u\.s\.,> | <u\.s> <\.> <,> | <u\.s\.> <,>");
+    }
+
+    #[test]
+    fn text_stays_text() {
+        assert_eq!(plain(r#"a"]\+b"#), r#"<a\"\]\\\\\+b>"#);
+        assert_eq!(plain("|"), r"<\|>");
+        assert_eq!(wildcards("N+|*$"), r"N\+|.*\$");
+    }
+
+    #[test]
+    fn cql_is_told_by_its_start() {
+        let is_simple = |text| expand(text, &test_shape()).unwrap().is_some();
+        assert!(
+            !["[]", " \"a", "<s>", "(", "!", "MU(", "'a'", "1:[]", "a: 'b'"]
+                .into_iter()
+                .any(is_simple)
+        );
+        assert!(["'tis", "'tis John's", "12:30", "note: this", "mu"].into_iter().all(is_simple));
+    }
+}

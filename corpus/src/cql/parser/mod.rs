@@ -36,6 +36,7 @@ pub fn parse(text: &str, shape: &Shape, default_attribute: Option<&str>) -> Resu
         visible: [false; MAX_LABELS],
         depth: 0,
         deepest: 0,
+        pattern_size: 0,
     };
     let query = parser.query()?;
     parser.cursor.eat(";");
@@ -56,6 +57,8 @@ struct Parser<'a> {
     depth: usize,
     /// The deepest level within the innermost open query.
     deepest: usize,
+    /// The size of the patterns read so far.
+    pattern_size: u64,
 }
 
 impl Parser<'_> {

@@ -3,6 +3,7 @@
 use super::{Parser, joined};
 use crate::cql::ast::Test;
 use crate::cql::cursor::Word;
+use crate::cql::limits::MAX_TOTAL_SIZE;
 use crate::cql::{Pattern, PatternSpec, names};
 use crate::{Error, Result};
 
@@ -136,7 +137,24 @@ impl Parser<'_> {
                 PatternSpec::Regex { text, ignore_case, ignore_diacritics }
             }
         };
-        Pattern::new(spec).map_err(|error: Error| self.error_since(start, &error.to_string()))
+        self.compile(spec, start)
+    }
+
+    /// Compiles the string that was read from `start` on.
+    fn compile(&mut self, spec: PatternSpec, start: usize) -> Result<Pattern> {
+        let pattern = Pattern::new(spec).map_err(|error| match error {
+            // Places carry over unless reading the string dropped a backslash.
+            Error::Query { message, text, place } if self.cursor.has_at(start + 1, &text) => {
+                self.cursor.error(message, start + 1 + place.start..start + 1 + place.end)
+            }
+            error => self.error_since(start, &error.to_string()),
+        })?;
+        self.pattern_size += pattern.size();
+        if self.pattern_size > MAX_TOTAL_SIZE {
+            let message = "together the query's regular expressions are too large";
+            return Err(self.error_since(start, message));
+        }
+        Ok(pattern)
     }
 
     fn flags(&mut self) -> Result<String> {
