@@ -1,10 +1,26 @@
 //! From input files to parts, on all cores and in bounded memory.
 
+mod assemble;
+mod filling;
+mod pipeline;
+mod sources;
+#[cfg(test)]
+mod tests;
+mod without;
+
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pipeline::Pace;
+pub use without::without;
 
 use crate::input::{Inputs, Note, Options};
-use crate::{Budget, Encoded, Error, Part, PartId, Result, Schema, Summary};
+use crate::{Budget, Encoded, PartId, Result, Schema, Summary};
+
+/// The bytes that a thread parses at a time.
+const CHUNK: usize = 2 << 20;
 
 /// How far a build has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,27 +72,40 @@ pub struct Extent {
 
 /// Builds parts on as many threads as the current rayon pool has, and hands each to `store`, in
 /// any order. After an error, the caller discards what it has stored.
+///
+/// The parts depend on the input and its options alone, but a budget under 1 GiB makes them smaller.
 pub fn build(
-    _inputs: Inputs,
-    _budget: &Budget,
-    _store: impl Fn(Encoded) -> Result<()> + Sync,
-    _progress: impl Fn(Progress) + Sync,
+    inputs: Inputs,
+    budget: &Budget,
+    store: impl Fn(Encoded) -> Result<()> + Sync,
+    progress: impl Fn(Progress) + Sync,
 ) -> Result<Built> {
-    Err(Error::Usage("no format is read yet".into()))
+    let pace = Pace { threads: rayon::current_num_threads(), chunk: CHUNK };
+    pipeline::run(inputs, budget, pace, &store, &progress)
 }
 
 /// Builds the parts of files that lie in memory, each a name and its content.
-pub fn from_texts(_files: &[(&str, &str)], _options: &Options) -> Result<(Schema, Vec<Encoded>)> {
-    Err(Error::Usage("no format is read yet".into()))
+///
+/// ```
+/// use sirenia_corpus::{build, input::Options};
+///
+/// let (schema, parts) = build::from_texts(&[("a.txt", "Sea cows graze.")], &Options::default())?;
+/// assert_eq!((schema.word(), parts[0].summary.tokens), ("word", 4));
+/// # Ok::<(), sirenia_corpus::Error>(())
+/// ```
+pub fn from_texts(files: &[(&str, &str)], options: &Options) -> Result<(Schema, Vec<Encoded>)> {
+    let inputs = Inputs::from_texts(files, options, None)?;
+    let (schema, stored) = (inputs.schema().clone(), Mutex::new(HashMap::new()));
+    let store = |part: Encoded| {
+        lock(&stored).insert(part.id, part);
+        Ok(())
+    };
+    let built = build(inputs, &Budget::default(), store, |_| {})?;
+    let stored = lock(&stored);
+    Ok((schema, built.parts.iter().map(|(id, _)| stored[id].clone()).collect()))
 }
 
-/// Builds the part `id` again without `ranges`, each of which covers whole documents. Returns
-/// `None` if nothing is left.
-pub fn without(
-    _schema: &Schema,
-    _part: &Part,
-    _id: PartId,
-    _ranges: &[Range<u32>],
-) -> Result<Option<Encoded>> {
-    Err(Error::Usage("no format is read yet".into()))
+/// Takes a lock. A thread that panicked with it has also ended the build.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,69 +1,40 @@
 //! Users' files: which there are, what they hold, and the schema that they give.
+//!
+//! [`Inputs`] looks at the start of every file before anything is built. Each file is then cut
+//! into chunks that can be parsed apart, and every format's parser makes the same kind of block.
 
+mod block;
+mod chunks;
+mod files;
+mod notes;
 mod open;
 mod options;
+mod registry;
+mod settle;
+mod survey;
+mod tag;
+mod text;
+mod vertical;
+mod words;
 
-use std::fmt;
-use std::path::PathBuf;
-
+pub(crate) use block::{Block, Dictionary, Event, TagKind};
+pub(crate) use chunks::{Chunk, Chunks};
+pub(crate) use files::File;
+pub use files::list;
+pub use notes::Note;
+pub(crate) use notes::Notes;
 pub use open::open;
 pub use options::{Entities, Format, Options};
+pub use settle::Inputs;
+pub(crate) use settle::Plan;
 
-use crate::{Error, Result, Schema};
-
-/// Something that the user should know about the input, however often it occurred.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note {
-    /// What was found, and what was done about it.
-    pub message: String,
-    /// How often.
-    pub count: u64,
-    /// The first file, as the user named it.
-    pub file: String,
-    /// The first line in that file.
-    pub line: Option<u64>,
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}", self.file, self.message)
-    }
-}
-
-/// Files that are ready to be built, and their schema.
-pub struct Inputs {
-    schema: Schema,
-}
-
-impl Inputs {
-    /// Finds the files that `paths` name (files, folders in sorted order, `-`), looks at the start
-    /// of each, and settles the schema. What does not fit `existing`, the schema of the corpus
-    /// that they are to join, is refused.
-    pub fn settle(
-        _paths: &[PathBuf],
-        _options: &Options,
-        _existing: Option<&Schema>,
-    ) -> Result<Self> {
-        Err(Error::Usage("no format is read yet".into()))
-    }
-
-    /// The schema of the parts.
-    pub fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    /// The absolute path of each file, in order. A pipe has none.
-    pub fn paths(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-
-    /// The size of all files as they are stored, unless one is a pipe.
-    pub fn bytes(&self) -> Option<u64> {
-        None
-    }
-}
-
-/// The absolute path of each file that `paths` name, as [`Inputs::paths`] will give them.
-pub fn list(_paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    Err(Error::Usage("no format is read yet".into()))
-}
+/// The most bytes in a line of a vertical.
+const MAX_LINE: usize = 1 << 20;
+/// The most bytes that must be parsed as one, such as a paragraph.
+const MAX_UNIT: usize = 16 << 20;
+/// The most attributes of a token or of a structure, and the most names of structures.
+pub(crate) const MAX_NAMES: usize = 256;
+/// The most bytes in a name.
+const MAX_NAME: usize = 128;
+/// How deep a structure may lie in itself.
+pub(crate) const MAX_DEPTH: usize = 100;

@@ -1,0 +1,167 @@
+//! The threads of a build.
+//!
+//! Every thread does the same: it reads the next chunk, parses it, waits for its turn to add the
+//! block to the part being filled, and encodes any part that this completes. Only reading and
+//! adding are done one at a time, and their order alone decides what the parts are.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::assemble::Assembler;
+use super::filling::Cut;
+use super::sources::{Ledger, hash_documents};
+use super::{Built, Progress, lock};
+use crate::input::{Block, Chunk, Chunks, Inputs, Plan};
+use crate::{Budget, Encoded, Error, Result, encode};
+
+/// The most memory for parts that are being filled or encoded, however large the budget is.
+const MAX_IN_FLIGHT: usize = 1400 << 20;
+/// The memory that a thread may need for a chunk and its block.
+const THREAD_MEMORY: usize = 32 << 20;
+/// More threads would only wait for their turn.
+const MAX_THREADS: usize = 16;
+
+/// How the work is shared out, which changes nothing in the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    pub threads: usize,
+    /// The bytes in a chunk.
+    pub chunk: usize,
+}
+
+struct Pipeline<'a> {
+    plan: &'a Plan,
+    budget: &'a Budget,
+    pace: Pace,
+    store: &'a (dyn Fn(Encoded) -> Result<()> + Sync),
+    progress: &'a (dyn Fn(Progress) + Sync),
+    /// The files, and how many chunks have been read.
+    reader: Mutex<(Chunks, u64)>,
+    state: Mutex<State<'a>>,
+    changed: Condvar,
+    ledger: Mutex<Ledger<'a>>,
+}
+
+struct State<'a> {
+    assembler: Assembler<'a>,
+    /// The chunk that is added next.
+    turn: u64,
+    tokens: u64,
+    /// The weight of the parts that are being encoded.
+    in_flight: usize,
+    failure: Option<Error>,
+}
+
+pub fn run(
+    inputs: Inputs,
+    budget: &Budget,
+    pace: Pace,
+    store: &(dyn Fn(Encoded) -> Result<()> + Sync),
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Built> {
+    let Inputs { plan, chunks, notes } = inputs;
+    let assembler = Assembler::new(&plan, budget.memory(), notes);
+    let pipeline = Pipeline {
+        plan: &plan,
+        budget,
+        pace,
+        store,
+        progress,
+        reader: Mutex::new((chunks, 0)),
+        state: Mutex::new(State { assembler, turn: 0, tokens: 0, in_flight: 0, failure: None }),
+        changed: Condvar::new(),
+        ledger: Mutex::new(Ledger::new(&plan)),
+    };
+    // The threads block, so they get a pool of their own. Those that run out of chunks then help
+    // to encode the last parts.
+    let threads = pace.threads.min(budget.memory() / 4 / THREAD_MEMORY).clamp(1, MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::io("cannot start threads", error))?.broadcast(|_| {
+        let mut exit = Exit { pipeline: &pipeline, outcome: Err(Error::Cancelled) };
+        exit.outcome = pipeline.work();
+    });
+    let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+    state.failure.map_or(Ok(()), Err)?;
+    let built = lock(&pipeline.ledger).finish(state.assembler.notes.sorted());
+    match plan.only_file() {
+        _ if !built.parts.is_empty() => Ok(built),
+        Some(file) => Err(file.error(None, "it holds no tokens")),
+        None => Err(Error::Usage("the files hold no tokens".into())),
+    }
+}
+
+/// Stops the other threads when one fails, even by a panic.
+struct Exit<'a, 'b> {
+    pipeline: &'a Pipeline<'b>,
+    outcome: Result<()>,
+}
+
+impl Drop for Exit<'_, '_> {
+    fn drop(&mut self) {
+        if let Err(error) = &self.outcome {
+            lock(&self.pipeline.state).failure.get_or_insert_with(|| error.clone());
+            self.pipeline.changed.notify_all();
+        }
+    }
+}
+
+impl<'a> Pipeline<'a> {
+    fn work(&self) -> Result<()> {
+        let mut chunk = Chunk::default();
+        loop {
+            let (read, turn) = {
+                let (chunks, count) = &mut *lock(&self.reader);
+                *count += 1;
+                (chunks.next(self.plan, self.pace.chunk, &mut chunk), *count - 1)
+            };
+            if read == Ok(false) {
+                return Ok(());
+            }
+            let block = read.and_then(|_| chunk.parse(self.plan));
+            self.add(turn, &chunk, block)?.into_iter().try_for_each(|cut| self.encode(cut))?;
+        }
+    }
+
+    /// Adds a block in its turn. A fault waits for its turn too, so that the first is reported.
+    fn add(&self, turn: u64, chunk: &Chunk, block: Result<Block>) -> Result<Vec<Cut>> {
+        let mut state = self.wait(lock(&self.state), |state| state.turn == turn)?;
+        self.budget.check()?;
+        let block = block?;
+        let cuts = state.assembler.add(chunk, &block)?;
+        state.tokens += block.text.len() as u64;
+        (self.progress)(Progress { bytes: chunk.done, tokens: state.tokens });
+
+        let weight: usize = cuts.iter().map(|cut| cut.weight).sum();
+        let room = self
+            .budget
+            .memory()
+            .min(MAX_IN_FLIGHT)
+            .saturating_sub(weight + state.assembler.weight());
+        let mut state = self.wait(state, |state| state.in_flight <= room)?;
+        state.in_flight += weight;
+        state.turn += 1;
+        self.changed.notify_all();
+        Ok(cuts)
+    }
+
+    fn wait<'s>(
+        &self,
+        state: MutexGuard<'s, State<'a>>,
+        ready: impl Fn(&State<'a>) -> bool,
+    ) -> Result<MutexGuard<'s, State<'a>>> {
+        let waited =
+            self.changed.wait_while(state, |state| state.failure.is_none() && !ready(state));
+        let state = waited.map_err(|_| Error::Cancelled)?;
+        if state.failure.is_some() { Err(Error::Cancelled) } else { Ok(state) }
+    }
+
+    fn encode(&self, cut: Cut) -> Result<()> {
+        self.budget.check()?;
+        let hashes = hash_documents(&cut.draft);
+        let part = encode(&self.plan.schema, cut.draft);
+        lock(&self.ledger).enter(cut.index, (part.id, part.summary.clone()), cut.runs, hashes);
+        (self.store)(part)?;
+        lock(&self.state).in_flight -= cut.weight;
+        self.changed.notify_all();
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! A stretch of a file, parsed. Every format gives this.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::Notes;
+use crate::Strings;
+
+/// Distinct strings, numbered in order of appearance.
+#[derive(Debug, Default)]
+pub struct Dictionary {
+    /// The strings by number.
+    pub strings: Strings,
+    /// Each number with a hash of its string, so that growing the table reads no string.
+    table: HashTable<(u32, u32)>,
+    hasher: RandomState,
+}
+
+impl Dictionary {
+    /// The number of a string, which is added if it is new.
+    pub fn number(&mut self, string: &str) -> u32 {
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let hash = self.hasher.hash_one(string) as u32;
+        let same = |it: &(u32, u32)| it.1 == hash && self.strings.get(it.0 as usize) == string;
+        let entry = self.table.entry(spread(hash), same, |it| spread(it.1));
+        let add = || {
+            self.strings.push(string);
+            (self.strings.len() as u32 - 1, hash)
+        };
+        entry.or_insert_with(add).get().0
+    }
+}
+
+/// Tokens and the tags between them, in NFC.
+#[derive(Debug, Default)]
+pub struct Block {
+    /// Token lines, each with a value for every column.
+    pub lines: Strings,
+    /// The line of each token.
+    pub text: Vec<u32>,
+    /// The tags in the order in which they stand.
+    pub events: Vec<Event>,
+    pub tags: Vec<Tag>,
+    /// The names of structures.
+    pub names: Dictionary,
+    /// The names and values of the tags' attributes, by turns.
+    pub attributes: Strings,
+    pub notes: Notes,
+}
+
+/// A tag at its place.
+#[derive(Clone, Copy, Debug)]
+pub struct Event {
+    /// How many of the block's tokens stand before it.
+    pub position: u32,
+    /// An index into [`Block::tags`].
+    pub tag: u32,
+    /// The line of the file.
+    pub line: u64,
+}
+
+/// A tag, wherever it stands.
+#[derive(Clone, Debug)]
+pub struct Tag {
+    pub kind: TagKind,
+    /// A number in [`Block::names`].
+    pub name: u32,
+    /// A range of [`Block::attributes`].
+    pub attributes: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TagKind {
+    Open,
+    Close,
+    Empty,
+}
+
+impl Block {
+    /// Adds a tag that [`place`](Self::place) can then put anywhere. The attributes' names must
+    /// differ. Line breaks and other control characters in values, but for tabs, become spaces.
+    pub fn tag(
+        &mut self,
+        kind: TagKind,
+        name: &str,
+        attributes: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> u32 {
+        let start = self.attributes.len() as u32;
+        let unfit = |c: char| c.is_ascii_control() && c != '\t';
+        for (name, value) in attributes {
+            let value = crate::nfc(value.as_ref().trim_ascii());
+            self.attributes.push(&crate::nfc(name.as_ref()));
+            match value.contains(unfit) {
+                true => self.attributes.push(&value.replace(unfit, " ")),
+                false => self.attributes.push(&value),
+            }
+        }
+        let (name, attributes) =
+            (self.names.number(&crate::nfc(name)), start..self.attributes.len() as u32);
+        self.tags.push(Tag { kind, name, attributes });
+        self.tags.len() as u32 - 1
+    }
+
+    /// Adds a tag that has no attributes.
+    pub fn bare_tag(&mut self, kind: TagKind, name: &str) -> u32 {
+        self.tag(kind, name, &[("", ""); 0])
+    }
+
+    /// Puts a tag after the tokens so far.
+    #[inline]
+    pub fn place(&mut self, tag: u32, line: u64) {
+        self.events.push(Event { position: self.text.len() as u32, tag, line });
+    }
+}

@@ -1,0 +1,148 @@
+//! Files cut into pieces that can be parsed apart.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
+
+use super::files::{Origin, mend_line_ends};
+use super::open::{Bytes, unreadable};
+use super::survey::Reading;
+use super::{Block, MAX_UNIT, Plan, text, vertical};
+use crate::Result;
+
+/// Whole lines of one file.
+#[derive(Debug, Default)]
+pub struct Chunk {
+    /// An index into [`Plan::files`].
+    pub file: usize,
+    /// The number of its first line.
+    pub line: u64,
+    /// Whether it ends the file.
+    pub last: bool,
+    /// The stored bytes of all files that were read up to its end.
+    pub done: u64,
+    /// The lines. The last ends in a line feed too.
+    pub(super) bytes: Vec<u8>,
+}
+
+impl Chunk {
+    /// Parses it in the format of its file.
+    pub fn parse(&self, plan: &Plan) -> Result<Block> {
+        let (file, reading) = &plan.files[self.file];
+        if let Some(at) = memchr(0, &self.bytes) {
+            return Err(file.error(self.line_at(at), "a NUL byte cannot be indexed"));
+        }
+        // The decoder writes this character for bytes that mean nothing in the encoding.
+        if let Some(encoding) = plan.encoding
+            && let Some(at) = memchr::memmem::find(&self.bytes, "\u{fffd}".as_bytes())
+        {
+            let message = format!("the line is not {}; check --encoding", encoding.name());
+            return Err(file.error(self.line_at(at), message));
+        }
+        let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
+            let message = "the line is not UTF-8; name the file's encoding with --encoding";
+            file.error(self.line_at(error.valid_up_to()), message)
+        })?;
+        match *reading {
+            Reading::Vertical { decode } => {
+                vertical::parse(text, self.line, file, plan.schema.columns.len(), decode)
+            }
+            Reading::Text { wrapped } => Ok(text::parse(text, self, file, wrapped, &plan.schema)),
+        }
+    }
+
+    fn line_at(&self, at: usize) -> u64 {
+        self.line + memchr_iter(b'\n', &self.bytes[..at]).count() as u64
+    }
+}
+
+/// Reads all files in order.
+pub struct Chunks {
+    waiting: std::iter::Enumerate<std::vec::IntoIter<Origin>>,
+    current: Option<Current>,
+    done: Arc<AtomicU64>,
+}
+
+struct Current {
+    file: usize,
+    text: Bytes,
+    /// What was read past the end of the last chunk.
+    rest: Vec<u8>,
+    line: u64,
+}
+
+impl Chunks {
+    pub(super) fn new(origins: Vec<Origin>, done: Arc<AtomicU64>) -> Self {
+        Self { waiting: origins.into_iter().enumerate(), current: None, done }
+    }
+
+    /// Fills `chunk` with about `size` bytes. Returns false after the last file or an error.
+    pub fn next(&mut self, plan: &Plan, size: usize, chunk: &mut Chunk) -> Result<bool> {
+        let read = self.read(plan, size, chunk);
+        if read.is_err() {
+            *self = Self::new(Vec::new(), Arc::default());
+        }
+        read
+    }
+
+    fn read(&mut self, plan: &Plan, size: usize, chunk: &mut Chunk) -> Result<bool> {
+        let mut current = match self.current.take() {
+            Some(current) => current,
+            None => {
+                let Some((file, origin)) = self.waiting.next() else { return Ok(false) };
+                let text = origin.open(plan.encoding, &self.done);
+                let text = text.map_err(|error| unreadable(&plan.files[file].0.name, &error))?;
+                Current { file, text, rest: Vec::new(), line: 1 }
+            }
+        };
+        current.fill(plan, size, chunk)?;
+        chunk.done = self.done.load(Relaxed);
+        self.current = (!chunk.last).then_some(current);
+        Ok(true)
+    }
+}
+
+impl Current {
+    fn fill(&mut self, plan: &Plan, size: usize, chunk: &mut Chunk) -> Result<()> {
+        let (file, reading) = &plan.files[self.file];
+        let bytes = &mut chunk.bytes;
+        bytes.clear();
+        bytes.append(&mut self.rest);
+        let end = loop {
+            let wanted = size.max(bytes.len());
+            let read = self.text.by_ref().take(wanted as u64).read_to_end(bytes);
+            chunk.last = read.map_err(|error| unreadable(&file.name, &error))? < wanted;
+            if file.bare_returns {
+                mend_line_ends(bytes);
+            }
+            if chunk.last {
+                bytes.push(b'\n');
+                break bytes.len();
+            }
+            let (end, unit) = match reading {
+                Reading::Text { wrapped: true } => (after_blank_line(bytes), "paragraph"),
+                _ => (memrchr(b'\n', bytes).map(|at| at + 1), "line"),
+            };
+            match end {
+                Some(end) => break end,
+                None if bytes.len() <= MAX_UNIT => {}
+                None => {
+                    let message = format!("the {unit} is longer than {} MiB", MAX_UNIT >> 20);
+                    return Err(file.error(self.line, message));
+                }
+            }
+        };
+        self.rest.extend(bytes.drain(end..));
+        (chunk.file, chunk.line) = (self.file, self.line);
+        self.line = chunk.line_at(end);
+        Ok(())
+    }
+}
+
+fn after_blank_line(bytes: &[u8]) -> Option<usize> {
+    let ends = memrchr_iter(b'\n', bytes);
+    let mut lines = ends.clone().zip(ends.skip(1));
+    lines.find(|&(end, before)| bytes[before..end].trim_ascii().is_empty()).map(|(end, _)| end + 1)
+}
