@@ -1,7 +1,8 @@
 //! What goes to stderr while a command works: progress bars and notes.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -34,6 +35,23 @@ pub fn bar(doing: &str, unit: Unit, total: Option<u64>) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar
+}
+
+/// Does `work`, with a spinner if someone is watching and it takes a while.
+pub fn while_waiting<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let (_working, done) = mpsc::sync_channel::<()>(0);
+        scope.spawn(move || {
+            if done.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
+                let _spinner = bar(doing, Unit::Items, None);
+                let _ = done.recv();
+            }
+        });
+        work()
+    })
 }
 
 /// Prints `note: …`, with no character that could steer a terminal.

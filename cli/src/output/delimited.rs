@@ -82,6 +82,22 @@ fn inert(text: &str) -> Cow<'_, str> {
     if runs(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text }
 }
 
+/// The value that a field of ours stands for.
+pub fn restored(field: &str) -> String {
+    let guarded = runs(field.trim_start_matches('\''));
+    let field = field.strip_prefix('\'').filter(|_| guarded).unwrap_or(field);
+    let mut pieces = field.split("\\u{");
+    let mut text = String::from_iter(pieces.next());
+    for piece in pieces {
+        let letter = |digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?);
+        match piece.split_once('}').and_then(|(digits, rest)| Some((letter(digits)?, rest))) {
+            Some((letter, rest)) => text.extend([letter.encode_utf8(&mut [0; 4]), rest]),
+            None => text.extend(["\\u{", piece]),
+        }
+    }
+    text
+}
+
 /// Spells out controls, and any backslash that would look like the start of such a spelling.
 fn spell_out<'a>(text: &'a str, spared: &[char]) -> Cow<'a, str> {
     if text.contains('\\') {
@@ -118,6 +134,16 @@ mod tests {
     fn a_spelled_out_control_differs_from_its_spelling() {
         assert_eq!(inert("\x1b"), r"\u{1b}");
         assert_eq!(inert(r"\u{1b}"), r"\u{5c}u{1b}");
+    }
+
+    #[test]
+    fn every_short_text_is_restored() {
+        let pieces = ["", "'", "=", "-", "1", " ", "\r", "\x1b", "\\", "\\u{", "1b}", "\u{202e}"];
+        for number in 0..pieces.len().pow(4) {
+            let piece = |place| pieces[number / pieces.len().pow(place) % pieces.len()];
+            let text: String = (0..4).map(piece).collect();
+            assert_eq!(restored(&inert(&text)), text);
+        }
     }
 
     #[test]

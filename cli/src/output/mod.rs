@@ -15,7 +15,9 @@ use std::path::Path;
 use anyhow::Result;
 use clap::ValueEnum;
 
-pub use report::{Layout, Report};
+pub use delimited::restored;
+pub use report::{Fields, Layout, Report};
+pub use sink::Screen;
 use sink::Sink;
 
 use crate::failure::usage;
@@ -62,10 +64,15 @@ impl Output {
         self.format
     }
 
+    /// What the reader can be shown.
+    pub fn screen(&self) -> Screen {
+        self.sink.screen()
+    }
+
     /// Prints the rows as they come. After an error nothing looks whole: a JSON object stays
     /// open, and no file appears.
     pub fn print(mut self, report: Report) -> Result<()> {
-        let screen = self.sink.screen();
+        let screen = self.screen();
         let out = &mut self.sink;
         match self.format {
             Format::Table => table::write(report, screen, out),

@@ -1,0 +1,230 @@
+//! The files of `--only` and `--except`: a key a line, or the first columns of a table.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use sirenia_corpus::cql::{self, Field};
+use sirenia_corpus::{Error, input, nfc};
+use sirenia_node::Pinned;
+
+use crate::output::restored;
+use crate::progress;
+
+/// The most that a file may hold, unpacked.
+const MAX_BYTES: u64 = 256 << 20;
+/// The rows above the keys that are looked at for a title and a header.
+const TOP: usize = 40;
+/// What a column of keys is called, beside its attribute's name.
+const HEADINGS: [&str; 4] = ["word", "words", "key", "lemma"];
+
+/// One level of a list's keys.
+pub struct Level {
+    name: String,
+    /// Whether its values are in lower case, so that the file's must be.
+    lower: bool,
+}
+
+impl Level {
+    fn named(name: &str) -> Self {
+        Self { name: name.into(), lower: matches!(name, "lc" | "lemma_lc") }
+    }
+
+    pub fn of_attributes(names: &[String]) -> Vec<Self> {
+        if names.is_empty() {
+            return vec![Self::named("lc")];
+        }
+        names.iter().map(|name| Self::named(name)).collect()
+    }
+
+    pub fn of_criteria(criteria: Option<&str>, corpus: &Pinned) -> Result<Vec<Self>> {
+        let Some(criteria) = criteria else { return Ok(Self::of_attributes(&[])) };
+        let level = |criterion: cql::Level| {
+            let level = match &criterion.field {
+                Field::Token(name) => Self::named(name),
+                Field::Structure(structure, name) => Self::named(&format!("{structure}.{name}")),
+                Field::Position(_) => Self::named("position"),
+            };
+            Self { lower: level.lower || criterion.lower, ..level }
+        };
+        Ok(cql::criteria(criteria, &corpus.engine().corpus.shape)?.into_iter().map(level).collect())
+    }
+}
+
+/// What is wrong, and on which line.
+type Fault = (Option<u64>, String);
+
+/// A line's number and its cells, less the empty ones at its end.
+type Row = (u64, Vec<String>);
+
+/// The keys in a file, with their levels apart by tabs.
+pub fn read(path: &Path, levels: &[Level]) -> Result<Vec<String>> {
+    let file = path.display().to_string();
+    let table = file.to_lowercase().split('.').skip(1).any(|end| matches!(end, "csv" | "tsv"));
+    let mut bytes = Vec::new();
+    let read = input::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes);
+    let text = read.map_err(|error| (None, error.to_string())).and_then(|_| text(&bytes));
+    let (keys, skipped) = text
+        .and_then(|text| keys(text, table, levels))
+        .map_err(|(line, message)| Error::Input { file: file.clone(), line, message })?;
+    if let Some(line) = skipped {
+        progress::note(format!("{file}: the keys are read from below the header on line {line}"));
+    }
+    Ok(keys)
+}
+
+fn text(bytes: &[u8]) -> Result<&str, Fault> {
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err((None, format!("it is past the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    let fault = |at: usize| {
+        let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1;
+        (Some(line), "this is not UTF-8 text; save the list as text or CSV in UTF-8".into())
+    };
+    let text = std::str::from_utf8(bytes).map_err(|error| fault(error.valid_up_to()))?;
+    text.find('\0').map_or(Ok(text), |at| Err(fault(at)))
+}
+
+/// The keys, and the line of the header if there is one.
+fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Option<u64>), Fault> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut rows = if table { table_rows(&text)? } else { plain_rows(&text)? };
+    for (_, cells) in &mut rows {
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+    }
+    rows.retain(|(_, cells)| !cells.is_empty());
+    if let [(line, cells)] = &rows[..]
+        && cells.iter().skip(levels.len()).any(|cell| !is_number(cell))
+    {
+        return Err(side_by_side(*line));
+    }
+    let header = header(&rows, table, levels);
+    let below = &rows[header.map_or(0, |at| at + 1)..];
+    let keys = below.iter().map(|row| key(row, levels)).collect::<Result<_, _>>()?;
+    Ok((keys, header.map(|at| rows[at].0)))
+}
+
+fn side_by_side(line: u64) -> Fault {
+    let message = "keys seem to stand side by side; put one on each line, or name a table .csv";
+    (Some(line), message.into())
+}
+
+/// Nothing is quoted, since `"` is a word like any other.
+fn plain_rows(text: &str) -> Result<Vec<Row>, Fault> {
+    let filled = || (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    let listed = |line: &str| {
+        let mut pairs = line.chars().zip(line.trim_end().chars().skip(1));
+        !line.contains('\t') && pairs.any(|(a, b)| a.is_alphabetic() && matches!(b, ',' | ';'))
+    };
+    // Names such as `Austen, Jane` have a comma too, but also capitals.
+    let is_list = |line: &str| listed(line) && !line.contains(char::is_uppercase);
+    if let Some((line, _)) = filled().next().filter(|_| filled().all(|(_, line)| is_list(line))) {
+        return Err(side_by_side(line));
+    }
+    let cells = |line: &str| line.split('\t').map(|cell| cell.trim().into()).collect();
+    Ok(filled().map(|(number, line)| (number, cells(line))).collect())
+}
+
+/// The separator is the one that parts most of the last lines. With none, there is one column.
+fn table_rows(text: &str) -> Result<Vec<Row>, Fault> {
+    let last: Vec<&str> =
+        text.lines().rev().filter(|line| !line.trim().is_empty()).take(TOP).collect();
+    let parts =
+        |separator: &u8| last.iter().filter(|line| line.as_bytes().contains(separator)).count();
+    let likely = b"|,;\t".iter().copied().max_by_key(parts);
+    let separator = likely.filter(|it| parts(it) * 2 > last.len()).unwrap_or(b'\t');
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    let row = |record: csv::Result<csv::StringRecord>| {
+        let record = record.map_err(|error| (None, error.to_string()))?;
+        let line = record.position().map_or(1, csv::Position::line);
+        if record.get(0).is_some_and(|cell| cell.contains('\n')) {
+            return Err((Some(line), "a quotation mark opens here and runs over the line".into()));
+        }
+        Ok((line, record.iter().map(|cell| restored(cell.trim())).collect()))
+    };
+    builder.from_reader(text.as_bytes()).records().map(row).collect()
+}
+
+/// The last row above the keys: the last with words over a column of numbers, or else the one
+/// that names the keys in a table.
+fn header(rows: &[Row], table: bool, levels: &[Level]) -> Option<usize> {
+    let has_numbers = |(_, cells): &Row| cells.iter().skip(levels.len()).any(|it| is_number(it));
+    let wide = |(_, cells): &Row| cells.len() > levels.len();
+    let names_keys = |(_, cells): &Row| {
+        let name = cells[0].to_lowercase();
+        name == levels[0].name || HEADINGS.contains(&name.as_str())
+    };
+    let top = &rows[..rows.len().min(TOP)];
+    let above = &top[..top.iter().position(has_numbers).unwrap_or(0)];
+    let over_numbers = above.len().checked_sub(1).filter(|&last| wide(&above[last]));
+    let first = top.iter().position(wide).or(table.then_some(0));
+    over_numbers
+        .or(first.filter(|&at| top.get(at).is_some_and(|row| names_keys(row) && !has_numbers(row))))
+}
+
+fn is_number(cell: &str) -> bool {
+    let fits = |c: char| c.is_ascii_digit() || c.is_whitespace() || "+-.,%eE'".contains(c);
+    cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(fits)
+}
+
+fn key((line, cells): &Row, levels: &[Level]) -> Result<String, Fault> {
+    if cells.len() < levels.len() {
+        let names: Vec<&str> = levels.iter().map(|level| level.name.as_str()).collect();
+        return Err((
+            Some(*line),
+            format!("a key needs a column for each of {}", names.join(", ")),
+        ));
+    }
+    let value = |(cell, level): (&String, &Level)| {
+        if level.lower { nfc(cell).to_lowercase() } else { nfc(cell).into_owned() }
+    };
+    Ok(cells.iter().zip(levels).map(value).collect::<Vec<_>>().join("\t"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str, table: bool) -> Result<Vec<String>, Fault> {
+        keys(text, table, &Level::of_attributes(&[])).map(|(keys, _)| keys)
+    }
+
+    #[test]
+    fn lists_are_read_as_people_save_them() {
+        for (text, table) in [
+            ("the\ncafé\n", false),
+            ("\r\n The \r\n\r\nCAFE\u{301}", false),
+            ("the\rcafé\r", false),
+            ("Word\tCount\nthe\t5\ncafé\t3\n", false),
+            ("Word\nthe\n\"café\"\n", true),
+            ("My list;\n;\nItem;Rate\nthe;1,5\ncafé;2,0\n;\n", true),
+            ("word,note\nthe,common\ncafé,\"rare, French\"\n", true),
+            ("# query: a\nlc,count\nthe,5\ncafé,3\n", true),
+        ] {
+            assert_eq!(words(text, table), Ok(vec!["the".into(), "café".into()]), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn marks_and_the_word_word_are_keys() {
+        assert_eq!(
+            words("word\n\"\n,\n#\n1,000\n", false).unwrap(),
+            ["word", "\"", ",", "#", "1,000"]
+        );
+        assert_eq!(words("lc,count\n'=a,2\n\",\",1\n", true).unwrap(), ["=a", ","]);
+        assert_eq!(words("word,7\nof,2\n", true).unwrap(), ["word", "of"]);
+    }
+
+    #[test]
+    fn what_could_be_misread_is_refused_with_its_line() {
+        for (text, table) in [("\nthe, a, of\n", false), ("\nthe,a,of", true), ("a\n\"\nb\n", true)]
+        {
+            assert!(words(text, table).unwrap_err().0.is_some(), "{text:?}");
+        }
+        let levels = Level::of_attributes(&["lemma".into(), "tag".into()]);
+        assert_eq!(keys("Go\tVB\nplan\n", false, &levels).unwrap_err().0, Some(2));
+        assert_eq!(keys("Go\tVB\n", false, &levels).unwrap().0, ["Go\tVB"]);
+        assert_eq!(text(b"a\ncaf\xe9").unwrap_err().0, Some(2));
+    }
+}

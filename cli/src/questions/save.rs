@@ -1,0 +1,40 @@
+//! The `save` command.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::answer::spelled;
+use super::query::{self, Steps, spelled_steps};
+use crate::options::Options;
+use crate::output::{Output, Report};
+
+#[derive(Args)]
+pub struct Save {
+    /// A corpus
+    corpus: String,
+    /// The name to store it under, in place of any query that had it
+    name: String,
+    #[arg(help = query::HELP, allow_hyphen_values = true, value_parser = query::not_an_option)]
+    query: String,
+    #[command(flatten)]
+    steps: Steps,
+}
+
+impl Save {
+    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+        self.steps.check(None)?;
+        let session = options.session()?;
+        let corpus = session.pin(&self.corpus)?;
+        let selection = self.steps.select(&self.query, &corpus)?;
+        corpus.engine().check(&selection)?;
+        let name = query::saved_name(&self.name).unwrap_or(&self.name);
+        session.save(&corpus, name, &selection)?;
+        let report = Report::default()
+            .line(format!("@{name} in {} is now {}", corpus.name(), spelled(&selection)))
+            .field("corpus", corpus.name())
+            .field("name", name)
+            .field("query", &*selection.query)
+            .field("steps", spelled_steps(&selection));
+        output.print(report)
+    }
+}
