@@ -6,11 +6,13 @@
 // The frame stands before the commands that use it.
 #![allow(dead_code, unused)]
 
+mod demo;
 mod failure;
 mod memory;
 mod options;
 mod output;
 mod progress;
+mod questions;
 mod simulate;
 
 use std::process::ExitCode;
@@ -33,6 +35,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
+    #[command(flatten)]
+    Question(questions::Command),
     Simulate(simulate::Simulate),
 }
 
@@ -40,6 +45,8 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     options.start_threads()?;
     let output = Output::open(&options)?;
     match command {
+        Command::Demo(command) => command.run(&options, output),
+        Command::Question(command) => command.run(&options, output),
         Command::Simulate(command) => command.run(&options, output),
     }
 }
@@ -48,4 +55,14 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     cli.options.start_log();
     run(cli).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_arguments_are_declared_consistently() {
+        super::Cli::command().debug_assert();
+    }
 }

@@ -1,0 +1,237 @@
+//! The `demo` command: six nodes on this machine, a text, and a narrated tour of real commands.
+
+mod affixes;
+mod sample;
+mod stage;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
+use serde_json::Value;
+use sirenia_corpus::input;
+
+use self::stage::{Interrupt, Stage};
+use crate::failure::usage;
+use crate::options::Options;
+use crate::output::text::{counted, visible};
+use crate::output::{Format, Output, Screen};
+use crate::progress;
+use crate::questions::quoted;
+
+const NODES: [&str; 6] = ["node1", "node2", "node3", "node4", "node5", "node6"];
+/// The folder that asks. It has no node and holds no text.
+const VISITOR: &str = "visitor";
+const CORPUS: &str = "demo";
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Start six nodes on this machine, give them a text, and ask them some questions
+///
+/// Everything happens in a temporary folder with a key of its own, on loopback, and is removed
+/// at the end.
+#[derive(Args)]
+pub struct Demo {
+    /// Your own files or folders [default: a sample text]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// The options of `add` that the demo hands on, as they were given.
+struct Reading(Vec<OsString>);
+
+const READING: [&str; 10] = [
+    "attrs",
+    "registry",
+    "input-format",
+    "encoding",
+    "entities",
+    "doc-structure",
+    "nested",
+    "multi",
+    "locale",
+    "part-tokens",
+];
+
+impl Args for Reading {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(READING.map(|name| {
+            let option = Arg::new(name).long(name).value_name("VALUE").action(ArgAction::Append);
+            option.help("As for add").requires("files").hide_short_help(name != "attrs")
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Reading {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |name| {
+            let values = matches.get_many::<String>(name).into_iter().flatten();
+            values.map(move |value| format!("--{name}={value}").into())
+        };
+        Ok(Self(READING.into_iter().flat_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|reading| *self = reading)
+    }
+}
+
+impl Demo {
+    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+        if output.format() != Format::Table || options.output.is_some() {
+            return Err(usage("the demo is a tour to read, and takes no --format or --output"));
+        }
+        let files = if self.files.is_empty() { Vec::new() } else { input::list(&self.files)? };
+        let interrupt = Interrupt::catch()?;
+        let tour = Tour { stage: Stage::new(options, interrupt.clone())?, screen: output.screen() };
+        let outcome = tour.give(files, self.reading);
+        interrupt.resume().and(outcome)
+    }
+}
+
+struct Tour {
+    stage: Stage,
+    screen: Screen,
+}
+
+impl Tour {
+    /// Takes the stage down when it returns.
+    fn give(mut self, files: Vec<PathBuf>, reading: Reading) -> Result<()> {
+        self.meet()?;
+        if files.is_empty() {
+            self.say(
+                "The sample text was written for this demo, and its tags are model-labelled.",
+            )?;
+            self.add(&self.write_sample()?, &[format!("--attrs={}", sample::ATTRIBUTES).into()])?;
+            self.look_up("confus*", "*ness")?;
+            self.say("A frequency list from CQL: which adjectives stand before a noun in -ness?")?;
+            self.show(&[
+                "freq",
+                CORPUS,
+                r#"[tag="JJ"] ".*ness""#,
+                "--by",
+                "lemma 0",
+                "--limit",
+                "5",
+            ])?;
+        } else {
+            self.add(&files, &reading.0)?;
+            let common = self.stage.ask(VISITOR, &["words", CORPUS, "--limit", "3000"])?;
+            let words: Vec<&str> =
+                rows(&common).iter().filter_map(|row| row["key"][0].as_str()).collect();
+            let prefix = affixes::prefix(&words);
+            self.look_up(&prefix, &affixes::suffix(&words))?;
+            self.say(
+                "Each node counts in its own text, and the counts are summed: what comes next?",
+            )?;
+            self.show(&["freq", CORPUS, &prefix, "--by", "lc R1", "--limit", "8"])?;
+        }
+        self.say("The keywords are shared out among the nodes, wherever the text lies.")?;
+        self.show(&["peers"])?;
+        self.say("That is all. The nodes stop, and their folders are removed.")?;
+        self.tell("To keep a corpus: sirenia add NAME FILE…   To share it: sirenia node")
+    }
+
+    fn meet(&mut self) -> Result<()> {
+        self.say("Six nodes start, each a process with its own folder. None is given an address.")?;
+        NODES.iter().try_for_each(|name| self.stage.start_node(name))?;
+        let all = |peers: &Value| rows(peers).len() == NODES.len();
+        for name in NODES {
+            self.stage
+                .ask_until(name, &["peers"], PATIENCE, all)
+                .context("the nodes did not meet")?;
+        }
+        self.tell(&format!("{} have found each other.", NODES.join(", ")))
+    }
+
+    fn write_sample(&self) -> Result<Vec<PathBuf>> {
+        let write = |(number, vertical)| {
+            let path = self.stage.path(&format!("sample{number}.vert"));
+            fs::write(&path, vertical).map(|()| path)
+        };
+        Ok(sample::documents().iter().enumerate().map(write).collect::<io::Result<_>>()?)
+    }
+
+    /// Deals the files out in runs, so that the corpus keeps their order.
+    fn add(&self, files: &[PathBuf], reading: &[OsString]) -> Result<()> {
+        let edge = |node: usize| (node * files.len()).div_ceil(NODES.len());
+        let mut tokens = 0;
+        for (number, name) in NODES.into_iter().enumerate() {
+            let share = &files[edge(number)..edge(number + 1)];
+            if share.is_empty() {
+                continue;
+            }
+            let mut args = [&["add".into(), CORPUS.into()], reading, &["--".into()]].concat();
+            args.extend(share.iter().map(OsString::from));
+            self.stage.ask(name, &args)?;
+            let before = tokens;
+            tokens = figure(&self.stage.ask(name, &["info", CORPUS])?["tokens"]);
+            let (files, size) = (share.len() as u64, tokens.saturating_sub(before));
+            self.tell(&format!(
+                "{name} adds {}: {}",
+                counted(files, "file"),
+                counted(size, "token")
+            ))?;
+        }
+        self.say(
+            "The text stays where it was added. Its words go into a tree whose leaves are spread.",
+        )?;
+        let indexed = |info: &Value| figure(&info["indexed_tokens"]) == tokens;
+        let wait = || self.stage.ask_until(VISITOR, &["info", CORPUS], PATIENCE, indexed);
+        progress::while_waiting("indexing", wait).context("the keyword index was not built")?;
+        self.tell(&format!("The leaves cover all {}.", counted(tokens, "token")))
+    }
+
+    fn look_up(&self, prefix: &str, suffix: &str) -> Result<()> {
+        for (pattern, words) in [
+            (prefix, "A seventh, empty folder asks. A word's start leads straight to its leaf."),
+            (suffix, "So does its ending."),
+        ] {
+            self.say(words)?;
+            let args = ["words", CORPUS, pattern, "--limit", "8"];
+            self.show(&args)?;
+            let stats = &self.stage.ask(VISITOR, &args)?["stats"];
+            let [leaves, peers, parts] =
+                ["leaves_asked", "peers_asked", "parts_asked"].map(|name| figure(&stats[name]));
+            self.tell(&format!(
+                "peers asked: {peers} of {}; leaves: {leaves}; parts of the text: {parts}",
+                NODES.len()
+            ))?;
+        }
+        self.say("Each node sorts its own hits, and only the lines of this page travel.")?;
+        self.show(&["search", CORPUS, prefix, "--sort", "right", "--limit", "12"])
+    }
+
+    /// Starts a new step of the tour.
+    fn say(&self, words: &str) -> Result<()> {
+        Ok(writeln!(io::stdout(), "\n{}", self.screen.paint("1;33", words))?)
+    }
+
+    fn tell(&self, words: &str) -> Result<()> {
+        Ok(writeln!(io::stdout(), "{}", visible(words))?)
+    }
+
+    /// Prints a command as a user would type it, and runs it.
+    fn show(&self, args: &[&str]) -> Result<()> {
+        let words: Vec<String> = args.iter().map(|word| quoted(word)).collect();
+        self.tell(&format!("$ sirenia {}", words.join(" ")))?;
+        self.stage.show(VISITOR, args)
+    }
+}
+
+fn rows(answer: &Value) -> &[Value] {
+    answer["rows"].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn figure(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}

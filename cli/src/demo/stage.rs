@@ -1,0 +1,160 @@
+//! The demo's folder and processes, which go when it ends in any way that it can see coming.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use sirenia_corpus::Error;
+use tempfile::TempDir;
+
+use crate::failure::usage;
+use crate::options::Options;
+
+/// The number of the signal that asked the demo to end, or 0.
+#[derive(Clone, Default)]
+pub struct Interrupt(Arc<AtomicUsize>);
+
+impl Interrupt {
+    /// From now on the signals that would end this process are only noted.
+    pub fn catch() -> Result<Self> {
+        let interrupt = Self::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+            signal_hook::flag::register_usize(signal, interrupt.0.clone(), signal as usize)?;
+        }
+        Ok(interrupt)
+    }
+
+    /// Ends the process as the signal would have, if one came.
+    pub fn resume(&self) -> Result<()> {
+        match self.0.load(Relaxed) {
+            0 => Ok(()),
+            signal => Ok(signal_hook::low_level::emulate_default_handler(signal as i32)?),
+        }
+    }
+}
+
+/// A child that does not outlive its handle. Its data is thrown away, so it is simply killed.
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Both do nothing if it has already been waited for.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// A mesh of its own in a temporary folder.
+pub struct Stage {
+    /// Before `root`, so that they stop before their folders go.
+    nodes: Vec<Process>,
+    root: TempDir,
+    program: PathBuf,
+    /// The user's limits, which every process gets.
+    limits: Vec<String>,
+    interrupt: Interrupt,
+}
+
+impl Stage {
+    pub fn new(options: &Options, interrupt: Interrupt) -> Result<Self> {
+        let threads = options.threads.map(|threads| format!("--threads={threads}"));
+        let memory = options.memory.map(|memory| format!("--memory={memory}"));
+        let root = tempfile::Builder::new().prefix("sirenia-demo-").tempdir();
+        Ok(Self {
+            nodes: Vec::new(),
+            root: root.context("cannot make a temporary folder")?,
+            program: std::env::current_exe()?,
+            limits: threads.into_iter().chain(memory).collect(),
+            interrupt,
+        })
+    }
+
+    /// A place in the temporary folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    fn command(&self, folder: &str, args: &[impl AsRef<OsStr>]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env("SIRENIA_RUNTIME_DIR", self.path("run")).arg("--no-mdns").args(&self.limits);
+        command.arg("--data").arg(self.path(folder)).arg("--key-file").arg(self.path("mesh.key"));
+        command.args(args);
+        command
+    }
+
+    /// Starts a node in the folder `name`, and returns when it is ready.
+    pub fn start_node(&mut self, name: &str) -> Result<()> {
+        let [said, log] = ["out", "log"].map(|stream| self.path(&format!("{name}.{stream}")));
+        let args = ["node", "--listen", "/ip4/127.0.0.1/tcp/0", "--http", "off", "--name", name];
+        let mut command = self.command(name, &args);
+        command.stdin(Stdio::null()).stdout(File::create(&said)?).stderr(File::create(&log)?);
+        let mut node = Process(command.spawn()?);
+        self.wait(|| {
+            if node.0.try_wait()?.is_some() {
+                bail!("{name} did not start: {}", fs::read_to_string(&log)?.trim());
+            }
+            Ok(fs::read(&said)?.contains(&b'\n').then_some(()))
+        })?;
+        self.nodes.push(node);
+        Ok(())
+    }
+
+    /// Runs a command in a folder, with its output where ours goes.
+    pub fn show(&self, folder: &str, args: &[impl AsRef<OsStr>]) -> Result<()> {
+        self.finish(&mut self.command(folder, args))
+    }
+
+    /// Runs a command in a folder, and reads its object.
+    pub fn ask(&self, folder: &str, args: &[impl AsRef<OsStr>]) -> Result<Value> {
+        let answer = self.path("answer.json");
+        self.finish(
+            self.command(folder, args).args(["--format", "json"]).stdout(File::create(&answer)?),
+        )?;
+        Ok(serde_json::from_slice(&fs::read(answer)?)?)
+    }
+
+    /// Repeats a command until its object passes `test`.
+    pub fn ask_until(
+        &self,
+        folder: &str,
+        args: &[&str],
+        patience: Duration,
+        test: impl Fn(&Value) -> bool,
+    ) -> Result<Value> {
+        let began = Instant::now();
+        self.wait(|| match self.ask(folder, args)? {
+            answer if test(&answer) => Ok(Some(answer)),
+            _ if began.elapsed() > patience => Err(Error::Timeout.into()),
+            _ => Ok(None),
+        })
+    }
+
+    fn finish(&self, command: &mut Command) -> Result<()> {
+        let mut process = Process(command.spawn()?);
+        let status = self.wait(|| Ok(process.0.try_wait()?))?;
+        match status.code() {
+            Some(0) => Ok(()),
+            Some(2) => Err(usage("the demo cannot go on")),
+            _ => bail!("the demo cannot go on ({status})"),
+        }
+    }
+
+    /// Repeats `attempt`, ever less often, until it gives something or a signal comes.
+    fn wait<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let began = Instant::now();
+        while self.interrupt.0.load(Relaxed) == 0 {
+            if let Some(found) = attempt()? {
+                return Ok(found);
+            }
+            std::thread::sleep((began.elapsed() / 4).min(Duration::from_millis(200)));
+        }
+        Err(Error::Cancelled.into())
+    }
+}
