@@ -1,6 +1,11 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
-// The harness stands before the tests that use it.
-#![allow(dead_code)]
-
+mod counting;
+mod demo;
+mod errors;
+mod formats;
 mod harness;
+mod layouts;
+mod limits;
+mod matching;
+mod steps;

@@ -1,0 +1,71 @@
+//! The demo gives its tour, and leaves nothing behind however it ends.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use rustix::process::Signal;
+
+use crate::harness::{BINARY, Outcome, Process, Sandbox, wait_for};
+
+fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
+    fs::create_dir_all(sandbox.path("tmp")).unwrap();
+    sandbox.spawn(sandbox.program(BINARY).env("TMPDIR", sandbox.path("tmp")).arg("demo").args(args))
+}
+
+/// How many processes have the demo's folder on their command line. It needs /proc.
+fn processes(sandbox: &Sandbox) -> usize {
+    let lines = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let lines = lines.filter_map(|process| fs::read_to_string(process.path().join("cmdline")).ok());
+    lines.filter(|line| line.contains(sandbox.path("tmp").to_str().unwrap())).count()
+}
+
+fn finish(sandbox: &Sandbox, demo: Process) -> Outcome {
+    let outcome = demo.wait();
+    assert_eq!(processes(sandbox), 0);
+    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
+    assert!(!sandbox.path("home").exists() && !sandbox.path("run").exists());
+    outcome
+}
+
+#[test]
+fn the_tour_finds_words_through_the_leaves() {
+    let sandbox = Sandbox::new();
+    let tour = finish(&sandbox, start(&sandbox, &[])).expect(0);
+    for shown in
+        ["node6 adds 2 files", "confusingly", "darkness", "<confused>", "great", "keywords"]
+    {
+        assert!(tour.stdout.contains(shown), "no {shown} in\n{}", tour.stdout);
+    }
+    assert_eq!(tour.stdout.matches("parts of the text: 0").count(), 2, "{}", tour.stdout);
+    assert_eq!(tour.stderr, "");
+}
+
+#[test]
+fn the_tour_takes_its_words_from_one_file_of_the_user() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("my text.vert", "<doc>\nvoda\tN\nvodou\tN\nvodní\tA\nlesní\tA\nhorní\tA\n</doc>\n");
+    let tour =
+        finish(&sandbox, start(&sandbox, &["my text.vert", "--attrs", "word,pos"])).expect(0);
+    for shown in ["words demo 'vod*'", "words demo '*ní'", "<vodou>"] {
+        assert!(tour.stdout.contains(shown), "no {shown} in\n{}", tour.stdout);
+    }
+}
+
+#[test]
+fn a_wrong_file_ends_the_tour_cleanly() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bad.vert", b"<doc>\n\xff\n</doc>\n");
+    let tour = finish(&sandbox, start(&sandbox, &["bad.vert"])).expect(2);
+    assert!(tour.stderr.contains("bad.vert:2"), "{}", tour.stderr);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+fn an_interrupt_ends_the_tour_cleanly() {
+    let sandbox = Sandbox::new();
+    let demo = start(&sandbox, &[]);
+    wait_for("the six nodes", || (processes(&sandbox) >= 6).then_some(()));
+    demo.signal(Signal::INT);
+    assert_eq!(finish(&sandbox, demo).status.signal(), Some(Signal::INT.as_raw()));
+}

@@ -1,0 +1,142 @@
+//! Questions that are too much end with a refusal, and stopping a command stops its work.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::harness::{Folder, Node, Outcome, Process, Sandbox, rows, wait_for};
+use crate::layouts::{Corpus, everywhere, files};
+
+/// Compares every pair of tokens, which in a [`long_document`] takes hours.
+const ENDLESS: &str = "1:[] []* 2:[] & 1.word=2.word";
+
+fn long_document(seed: usize) -> String {
+    Vec::from_iter((0..300_000).map(|n| format!("w{}", (n + seed) % 1009))).join(" ")
+}
+
+/// Runs a command with 2 GiB of address space.
+fn capped(folder: &Folder, args: &[&str]) -> Outcome {
+    let wrapper = ["sh", "-c", "ulimit -v 2097152 && exec \"$@\"", "sh"];
+    let args = [&["--format=json", "--threads=2"], args].concat();
+    folder.sandbox.spawn(&mut folder.command_under(&wrapper, &args)).wait()
+}
+
+#[track_caller]
+fn assert_refused(outcome: Outcome, cause: &str) {
+    let outcome = outcome.expect(2);
+    assert!(outcome.stderr.contains(cause) && outcome.stderr.len() < 600, "{}", outcome.stderr);
+    assert_eq!(outcome.stdout, "");
+}
+
+#[test]
+fn absurd_queries_are_refused_in_little_memory() {
+    let corpus = Corpus::alone(&[&format!("{} b", "a".repeat(200))]);
+    let count = |query: &str| capped(&corpus.folder, &["count", "c", query]);
+    assert_refused(count(&format!("{}\"a\"", "(".repeat(100_000))), "limit");
+    assert_refused(count(&format!("[{}word=\"a\"]", "!(".repeat(50_000))), "limit");
+    assert_refused(count(r#""((a{1000}){1000}){1000}""#), "regular expression");
+    assert_refused(count(r#""(a|aa)+\1(?=b)c""#), "backtrack");
+    assert_eq!(count(r#""(a*)*(a*)*c""#).expect(0).json()["hits"], 0);
+    let far = count("[]{1000000000}");
+    if far.status.success() {
+        assert_eq!(far.json()["hits"], 0)
+    } else {
+        assert_refused(far, "limit")
+    }
+}
+
+/// Either the refusal, or the first page of `hits` lines.
+fn sorts_every_span(folder: &Folder, corpus: &str) {
+    let documents = folder.json(&["docs", corpus, "--limit", "all"]);
+    let sizes = rows(&documents).iter().map(|row| row["tokens"].as_u64().unwrap());
+    let spans: u64 = sizes.map(|size| size * (size + 1) / 2).sum();
+    let outcome = capped(folder, &["search", corpus, "[]+", "--sort", "right"]);
+    if outcome.status.success() {
+        assert_eq!(outcome.json()["hits"], spans);
+    } else {
+        assert_refused(outcome, "narrow");
+    }
+}
+
+#[test]
+fn sorting_every_span_of_a_long_document_ends() {
+    sorts_every_span(&Corpus::alone(&[&long_document(0)]).folder, "c");
+}
+
+#[test]
+#[ignore = "needs the novels in ../shared"]
+fn sorting_every_span_of_the_shared_novels_ends() {
+    let novels = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpora/novels");
+    let files = (1..=16).map(|n| novels.join(format!("novels-{n:02}.vert.zst")));
+    let folder = Folder::alone();
+    let mut add = folder.command(&["add", "novels", "--attrs", "word,lemma,tag"]);
+    folder.sandbox.spawn(add.args(files)).wait().expect(0);
+    sorts_every_span(&folder, "novels");
+}
+
+#[test]
+fn a_deadline_that_passes_is_an_error_even_with_partial() {
+    everywhere(&[&long_document(0), "x"], &[], |corpus| {
+        let args =
+            corpus.args(&["count", ENDLESS, "--timeout", "0.3", "--partial", "--format=json"]);
+        let outcome = corpus.folder.run(&args).expect(3);
+        assert_eq!(outcome.stdout, "");
+    });
+}
+
+#[test]
+fn rows_that_are_cut_short_never_look_whole() {
+    let corpus = Corpus::alone(&[&long_document(0)]);
+    let args = ["search", "c", "[]{1,8}", "--context=20", "--limit=all", "--format=json"];
+    let killed = corpus.folder.spawn(&[&args[..], &["--output", "out.json"]].concat());
+    let cut = corpus.folder.spawn(&args);
+    wait_for("the first rows", || cut.stdout().contains("\"start\"").then_some(()));
+    for process in [&killed, &cut] {
+        process.signal(Signal::INT);
+    }
+    assert!(!killed.wait().status.success() && !corpus.folder.sandbox.path("out.json").exists());
+    assert!(serde_json::from_str::<serde_json::Value>(&cut.wait().stdout).is_err());
+}
+
+/// The clock ticks that a process has spent working.
+fn ticks(process: &Process) -> u64 {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", process.id())).unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+}
+
+fn wait_until_idle(nodes: &[Node]) {
+    let all = || nodes.iter().map(|node| ticks(&node.process)).sum::<u64>();
+    wait_for("the nodes to stop working", || {
+        let before = all();
+        std::thread::sleep(Duration::from_secs(1));
+        (all() - before < 3).then_some(())
+    });
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+fn an_interrupt_and_a_timeout_stop_the_work_on_every_node() {
+    let nodes = Arc::new(Sandbox::new().mesh(2));
+    let corpus = Corpus::in_mesh(nodes, &files(&[&long_document(0), &long_document(1)]), &[]);
+    corpus.folder.wait_until(&["info", &corpus.name], |info| info["indexed_tokens"] == 600_000);
+    for options in [&[][..], &["--timeout", "4"]] {
+        let before: Vec<u64> = corpus.nodes.iter().map(|node| ticks(&node.process)).collect();
+        let command = corpus.folder.spawn(&[&["count", &corpus.name, ENDLESS], options].concat());
+        for (node, before) in corpus.nodes.iter().zip(before) {
+            wait_for("a node to work", || (ticks(&node.process) > before + 15).then_some(()));
+        }
+        if options.is_empty() {
+            command.signal(Signal::INT);
+            assert_eq!(command.wait().status.signal(), Some(Signal::INT.as_raw()));
+        } else {
+            command.wait().expect(3);
+        }
+        wait_until_idle(&corpus.nodes);
+    }
+    assert_eq!(corpus.ask(&["count", "[]"])["hits"], 600_000);
+}
