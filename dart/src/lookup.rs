@@ -6,7 +6,7 @@ use crate::fold;
 
 /// Which keywords are wanted. Both sides are compared after [`fold`], so a caller who minds case
 /// filters the answer.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Lookup {
     /// Keywords equal to the text.
     Exact(String),

@@ -1,6 +1,6 @@
 //! How evenly each scheme spreads keywords and requests over the nodes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rand::distr::weighted::WeightedIndex;
 use rand::prelude::*;
@@ -17,6 +17,8 @@ use crate::{Keys, Progress, Setup};
 const ANSWER_BYTES: usize = 256;
 /// The length of the affixes whose peers are counted.
 const AFFIX_LENGTH: usize = 4;
+/// Of more distinct affixes than this, an evenly spaced sample is taken.
+const MOST_AFFIXES: usize = 10_000;
 
 /// What the nodes ask.
 #[derive(Clone, Debug)]
@@ -56,6 +58,7 @@ pub struct Row {
 
 /// One request of the stream that all schemes get.
 struct Request {
+    asker: usize,
     lookup: usize,
     turn: usize,
     /// Whether the asker's cache has the answer.
@@ -75,7 +78,7 @@ pub fn run(setup: &Setup, requests: &Requests, progress: Progress) -> Result<Vec
     setup.measure(progress, |index| {
         let nodes = index.members.len();
         let (mut all, mut uncached) = (vec![0; nodes], vec![0; nodes]);
-        for request in &stream[..nodes * requests.per_node] {
+        for request in stream.iter().filter(|request| request.asker < nodes) {
             for peer in index.scheme.route(&lookups[request.lookup], request.turn)? {
                 all[peer] += 1;
                 uncached[peer] += u64::from(!request.cached);
@@ -110,7 +113,8 @@ fn pattern(text: &str) -> Lookup {
     }
 }
 
-/// The requests of each node of the largest mesh, one node after another.
+/// The requests of the nodes of the largest mesh. Once the caches have seen them their order no
+/// longer matters, and they are routed much faster in the order of their keywords.
 fn draw(setup: &Setup, requests: &Requests) -> Result<Vec<Request>> {
     let counts = requests.log.as_ref().unwrap_or(&setup.keys).counts();
     let by_count = WeightedIndex::new(counts.iter().map(|&count| count as f64))
@@ -127,10 +131,12 @@ fn draw(setup: &Setup, requests: &Requests) -> Result<Vec<Request>> {
             if !cached {
                 cache.insert(table, lookup, (), ANSWER_BYTES);
             }
-            Request { lookup, turn: rng.random::<u32>() as usize, cached }
+            Request { asker, lookup, turn: rng.random::<u32>() as usize, cached }
         })
     });
-    Ok(stream.collect())
+    let mut stream: Vec<_> = stream.collect();
+    stream.par_sort_unstable_by_key(|request| request.lookup);
+    Ok(stream)
 }
 
 /// The CV of the loads, and their maximum over their mean.
@@ -146,7 +152,9 @@ fn distinct_affixes(keys: &Keys) -> Vec<Lookup> {
     let folded = keys.keywords().iter().map(|keyword| sirenia_dart::fold(keyword));
     let long = folded.filter(|keyword| keyword.chars().count() >= AFFIX_LENGTH);
     let affixes = long.flat_map(|it| [prefix(&it, AFFIX_LENGTH), suffix(&it, AFFIX_LENGTH)]);
-    affixes.collect::<HashSet<_>>().into_iter().collect()
+    let affixes: BTreeSet<_> = affixes.collect();
+    let step = affixes.len().div_ceil(MOST_AFFIXES).max(1);
+    affixes.into_iter().step_by(step).collect()
 }
 
 fn median_peers(index: &Index, affixes: &[Lookup]) -> Result<usize, sirenia_dart::Error> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rand::prelude::*;
 use rayon::prelude::*;
-use sirenia_corpus::{Error, Result};
+use sirenia_corpus::{Error, Result, Strings};
 use sirenia_dart::{Kind, Lookup, Member, Scheme};
 
 use crate::Keys;
@@ -64,6 +64,8 @@ impl Setup {
         // A sorted list would give the published scheme an order of inserts that no user has.
         let mut keywords: Vec<&str> = self.keys.keywords().iter().map(String::as_str).collect();
         keywords.shuffle(&mut self.rng("inserts"));
+        let mut inserts = Strings::default();
+        keywords.into_iter().for_each(|keyword| inserts.push(keyword));
         let sizes = |&kind| self.nodes.iter().map(move |&nodes| (kind, nodes));
         let cases: Vec<(Kind, usize)> = self.schemes.iter().flat_map(sizes).collect();
         let done = AtomicU64::new(0);
@@ -71,7 +73,7 @@ impl Setup {
         let results = cases.par_iter().with_max_len(1).map(|&(kind, nodes)| {
             let members = new_members(&mut self.rng("members"), nodes);
             let mut scheme = kind.build(&members, self.copies);
-            keywords.iter().for_each(|keyword| drop(scheme.insert(keyword, ())));
+            inserts.iter().for_each(|keyword| drop(scheme.insert(keyword, ())));
             scheme.commit()?;
             let result = measure(Index { kind, members, scheme });
             progress(done.fetch_add(1, Relaxed) + 1, cases.len() as u64);

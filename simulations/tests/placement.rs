@@ -116,6 +116,6 @@ fn with_its_cache_the_adaptive_tree_spreads_real_requests_better_than_dart() {
     let rows = balance::run(&setup, &REQUESTS, &quiet).unwrap();
     for (adaptive, dart) in rows[..3].iter().zip(&rows[3..]) {
         println!("{adaptive:?}\n{dart:?}");
-        assert!(adaptive.cached_cv < dart.request_cv);
+        assert!(adaptive.cached_cv < dart.request_cv.min(dart.cached_cv));
     }
 }

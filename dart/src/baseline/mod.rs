@@ -20,7 +20,7 @@ pub struct Baseline<V> {
     members: Vec<Member>,
     layout: Layout,
     /// Every key with its slot and value. A node's share is the keys of the slots that it holds.
-    keys: BTreeMap<Vec<u8>, (u64, V)>,
+    keys: BTreeMap<Key, (u64, V)>,
     loads: Vec<u64>,
     /// The layout that the asker believes in, if it knows of any peer.
     view: Option<Layout>,
@@ -47,12 +47,12 @@ impl<V> Baseline<V> {
     }
 
     /// Both keys of a keyword, each with the slots that it may lie in.
-    fn keys_of(&self, keyword: &str) -> [(Vec<u8>, [u64; 2]); 2] {
+    fn keys_of(&self, keyword: &str) -> [(Key, [u64; 2]); 2] {
         let folded = fold(keyword);
         Direction::BOTH.map(|direction| {
             let mut key = Vec::with_capacity(folded.len() + keyword.len() + 2);
             direction.write_key(&folded, keyword, &mut key);
-            (key, self.layout.slots(direction, &folded))
+            (headed(key), self.layout.slots(direction, &folded))
         })
     }
 
@@ -67,6 +67,14 @@ impl<V> Baseline<V> {
         let (probe, nodes) = Probe::cheapest(lookup, route, Vec::len);
         (probe, distinct(nodes.into_iter().filter_map(|node| self.reached[node]).collect()))
     }
+}
+
+/// A key after its first eight bytes as a number. It sorts as the key does, and most comparisons
+/// follow no pointer.
+type Key = (u64, Vec<u8>);
+
+fn headed(key: Vec<u8>) -> Key {
+    (u64::from_be_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0))), key)
 }
 
 fn distinct(mut nodes: Vec<usize>) -> Vec<usize> {
@@ -134,8 +142,8 @@ impl<V: Clone> Scheme<V> for Baseline<V> {
         let mut visits: Vec<_> = asked.iter().copied().map(Visit::idle).collect();
         let mut keywords = Vec::new();
         let stem = probe.stem();
-        let under = self.keys.range(stem.clone()..).take_while(|(key, _)| key.starts_with(&stem));
-        for (key, &(slot, ref value)) in under {
+        let under = self.keys.range(headed(stem.clone())..).take_while(|((_, key), _)| key.starts_with(&stem));
+        for ((_, key), &(slot, ref value)) in under {
             let holders =
                 [self.layout.node(slot, turn)].into_iter().chain(self.layout.holders(slot));
             let visit = holders.filter_map(|node| asked.binary_search(&node).ok()).next();
@@ -157,7 +165,7 @@ impl<V: Clone> Scheme<V> for Baseline<V> {
     fn copies_moved(&self, members: &[Member]) -> u64 {
         let Some(next) = self.layout.resized(members.len()) else { return 0 };
         let was = indices(members, &self.members);
-        let moved = self.keys.iter().filter_map(|(key, &(slot, _))| {
+        let moved = self.keys.iter().filter_map(|((_, key), &(slot, _))| {
             let has = |node| self.layout.holders(slot).any(|holder| was[node] == Some(holder));
             let slots = next.slots(key::direction(key)?, &fold(key::keyword(key)?));
             slots.into_iter().map(|slot| next.holders(slot).filter(|&n| !has(n)).count()).min()

@@ -1,12 +1,14 @@
 //! Word lists as people save them: bare, or with counts in a column of a table.
 
-use std::io::BufRead;
+use std::io::Read;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use sirenia_corpus::{Error, Result};
 
-/// How many rows decide the layout.
+/// The longest list, unpacked.
+const MOST_BYTES: u64 = 512 << 20;
+/// About how many rows decide the layout.
 const SAMPLE: usize = 1000;
 /// How many rows of title and header may stand above a table.
 const MOST_HEADINGS: usize = 5;
@@ -17,6 +19,8 @@ static NUMBER: LazyLock<Regex> =
 /// Digits, perhaps in groups of three or with a fraction of zero.
 static COUNT: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^\+?([1-9][0-9]{0,2}(?:[.,'’\s][0-9]{3})+|[0-9]+)(?:[.,]0+)?$"));
+static HEADER: LazyLock<Regex> = LazyLock::new(|| regex("(?i)count|freq"));
+static TOTAL: LazyLock<Regex> = LazyLock::new(|| regex("(?i)^(grand )?(total|sum):?$"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"^"((?:[^"]|"")+)" *"#));
 
 fn regex(pattern: &str) -> Regex {
@@ -33,48 +37,57 @@ struct Table {
 }
 
 /// The rows of a list, and a note on what it was taken for.
-pub(super) fn read(
-    file: &str,
-    text: impl BufRead,
-) -> Result<(impl Iterator<Item = Result<(String, u64)>>, String)> {
-    let fault = move |line, message| Error::Input { file: file.into(), line: Some(line), message };
-    let mut lines = (1..)
-        .zip(text.lines())
-        .map(move |(number, line)| match line {
-            Ok(line) => Ok((number, line.trim_ascii().to_owned())),
-            Err(error) => Err(fault(number, error.to_string())),
-        })
-        .filter(|line| !matches!(line, Ok((_, line)) if line.is_empty()));
-    let sample: Vec<(u64, String)> = lines.by_ref().take(SAMPLE).collect::<Result<_>>()?;
-    let rows: Vec<&str> = sample.iter().map(|(_, row)| row.as_str()).collect();
-    let table = ['\t', ';', ',', ' '].into_iter().find_map(|it| Table::detect(&rows, it));
-    let is_heading = |row: &&&str| table.is_some_and(|table| table.is_heading(row));
-    let headings = rows.iter().take(MOST_HEADINGS).take_while(is_heading).count();
-    let note = match (table, headings.checked_sub(1)) {
-        (None, _) => format!("{file}: each line is read as one keyword, with no count"),
-        (Some(_), None) => format!("{file}: read as keywords with counts"),
-        (Some(_), Some(last)) => {
-            format!(
-                "{file}: read as keywords with counts, below the heading in line {}",
-                sample[last].0
-            )
+pub(super) fn read(file: &str, text: impl Read) -> Result<(Vec<(String, u64)>, String)> {
+    let fault = |line, message| Error::Input { file: file.into(), line, message };
+    let text = whole(text).map_err(|(line, message)| fault(line, message))?;
+    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim_ascii));
+    let lines: Vec<(u64, &str)> = lines.filter(|(_, row)| !row.is_empty()).collect();
+    let sample = lines.iter().step_by(lines.len() / SAMPLE + 1);
+    let sample: Vec<&str> = sample.map(|&(_, row)| row).collect();
+    let Some(table) = ['\t', ';', ',', ' '].into_iter().find_map(|it| Table::detect(&sample, it))
+    else {
+        if let Some(&(line, _)) = lines.iter().find(|(_, row)| row.contains('\t')) {
+            return Err(fault(Some(line), "a tab, but the file has no column of counts".into()));
         }
+        let rows = lines.iter().map(|&(_, row)| (row.to_owned(), 1)).collect();
+        return Ok((rows, format!("{file}: each line is read as one keyword, with no count")));
     };
+    let (headings, body) = lines.split_at(table.headings(&lines));
     // A spreadsheet saves an empty row as its separators.
-    let is_empty = move |row: &str| table.is_some_and(|it| row.chars().all(|c| c == it.separator));
-    let lines = sample.into_iter().skip(headings).map(Ok).chain(lines);
-    let rows =
-        lines.filter(move |line| !matches!(line, Ok((_, row)) if is_empty(row))).map(move |line| {
-            let (number, row) = line?;
-            match table {
-                Some(table) => table.parse(&row).map_err(|message| fault(number, message)),
-                None if row.contains('\t') => {
-                    Err(fault(number, "a tab, but the file has no column of counts".into()))
-                }
-                None => Ok((row, 1)),
-            }
-        });
+    let body = body.iter().filter(|(_, row)| row.chars().any(|c| c != table.separator));
+    let rows = body.map(|&(line, row)| table.parse(row).map_err(|it| fault(Some(line), it)));
+    let mut rows: Vec<_> = rows.collect::<Result<_>>()?;
+    let mut note = format!("{file}: read as keywords with counts");
+    if let Some((line, _)) = headings.last() {
+        note += &format!(", below the heading in line {line}");
+    }
+    if ends_with_total(&rows) {
+        rows.pop();
+        note += ", without the total in the last row";
+    }
     Ok((rows, note))
+}
+
+/// All the text, or what is wrong and perhaps in which line. The layout is judged from all of it,
+/// since the start of a sorted list, where the numbers are, is not like the rest.
+fn whole(text: impl Read) -> Result<String, (Option<u64>, String)> {
+    let mut bytes = Vec::new();
+    let read = text.take(MOST_BYTES + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| (None, format!("it cannot be read: {error}")))? as u64 > MOST_BYTES {
+        return Err((None, format!("it has more than {} MiB of text", MOST_BYTES >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count() as u64;
+        (Some(line), "this is not UTF-8; save the list in that encoding".into())
+    })
+}
+
+fn ends_with_total(rows: &[(String, u64)]) -> bool {
+    rows.split_last().is_some_and(|((label, total), rows)| {
+        let sum = rows.iter().try_fold(0_u64, |sum, (_, count)| sum.checked_add(*count));
+        TOTAL.is_match(label) && sum == Some(*total)
+    })
 }
 
 /// The fields of a row. A quote opens a field only if it also closes one, since `"` is a common
@@ -134,10 +147,13 @@ impl Table {
         Some((keyword, fields[count].clone()))
     }
 
-    fn is_heading(&self, row: &str) -> bool {
-        !self.fields(row).is_some_and(|(_, count)| {
-            count.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
-        })
+    /// How many rows are title or header: the first ones, if they have no number for a count. They
+    /// end at one that names the counts, so that a faulty row below it is reported.
+    fn headings(&self, lines: &[(u64, &str)]) -> usize {
+        let count = |&(_, row): &(u64, &str)| self.fields(row).unwrap_or_default().1;
+        let counts = lines.iter().take(MOST_HEADINGS).map(count);
+        let names: Vec<_> = counts.take_while(|count| !NUMBER.is_match(count)).collect();
+        names.iter().rposition(|name| HEADER.is_match(name)).map_or(names.len(), |last| last + 1)
     }
 
     fn parse(&self, row: &str) -> Result<(String, u64), String> {
@@ -167,7 +183,7 @@ mod tests {
     use super::*;
 
     fn rows(text: &str) -> Result<Vec<(String, u64)>> {
-        read("list", text.as_bytes())?.0.collect()
+        Ok(read("list", text.as_bytes())?.0)
     }
 
     fn owned(rows: &[(&str, u64)]) -> Vec<(String, u64)> {
@@ -179,6 +195,7 @@ mod tests {
         let expected = owned(&[("the", 1200), (",", 30), ("\"", 7), ("New York", 5), ("1990", 2)]);
         for text in [
             "the\t1200\n,\t30\n\"\t7\nNew York\t5\n1990\t2",
+            "the\t1200\r,\t30\r\"\t7\rNew York\t5\r1990\t2\rTotal\t1244\r",
             "the 1200\r\n\r\n, 30\r\n\" 7\r\nNew York 5\r\n1990   2\r\n",
             "word,count\nthe,1200\n,,30\n\",7\nNew York,5\n1990,2\n",
             "Words of 2024\n\nWord,Count,\n\"the\",\"1,200\",\n\",\",30,\n,,\n\"\"\"\",7,\nNew York, 5.0,\n1990,2,\n",
@@ -197,6 +214,13 @@ mod tests {
     }
 
     #[test]
+    fn a_sorted_list_that_starts_with_years_has_no_counts() {
+        let years = (1000..2500).map(|year| format!("{year} in film\n"));
+        let text: String = years.chain((0..3000).map(|n| format!("title{n}\n"))).collect();
+        assert_eq!(rows(&text).unwrap()[0], ("1000 in film".into(), 1));
+    }
+
+    #[test]
     fn a_bad_row_is_named() {
         let message = |text| rows(text).unwrap_err().to_string();
         assert_eq!(
@@ -207,6 +231,9 @@ mod tests {
             message("a\t-1\nb\t2\n"),
             "list:1: the count must be a whole number, not \"-1\""
         );
+        assert!(message("word,count\na,n/a\nb,1\nc,2").starts_with("list:2: the count must"));
+        let latin = read("list", &b"a\ncaf\xe9"[..]).unwrap_err().to_string();
+        assert!(latin.starts_with("list:2: this is not UTF-8"));
         assert!(message("a\t1\nb\nc\t3").starts_with("list:2: expected a keyword and a count"));
         assert_eq!(message("a\tb\nc\td"), "list:1: a tab, but the file has no column of counts");
     }

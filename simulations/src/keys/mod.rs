@@ -57,7 +57,7 @@ impl Keys {
         let file = path.display().to_string();
         let (rows, note) = list::read(&file, text)?;
         let name = path.file_name().map_or(file.clone(), |name| name.display().to_string());
-        Ok((Self::new(&name, rows)?, note))
+        Ok((Self::new(&name, rows.into_iter().map(Ok))?, note))
     }
 
     /// The values of one column of a corpus, with their frequencies.
