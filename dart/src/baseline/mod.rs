@@ -142,7 +142,10 @@ impl<V: Clone> Scheme<V> for Baseline<V> {
         let mut visits: Vec<_> = asked.iter().copied().map(Visit::idle).collect();
         let mut keywords = Vec::new();
         let stem = probe.stem();
-        let under = self.keys.range(headed(stem.clone())..).take_while(|((_, key), _)| key.starts_with(&stem));
+        let under = self
+            .keys
+            .range(headed(stem.clone())..)
+            .take_while(|((_, key), _)| key.starts_with(&stem));
         for ((_, key), &(slot, ref value)) in under {
             let holders =
                 [self.layout.node(slot, turn)].into_iter().chain(self.layout.holders(slot));
