@@ -6,9 +6,11 @@
 // The frame stands before the commands that use it.
 #![allow(dead_code, unused)]
 
+mod corpora;
 mod demo;
 mod failure;
 mod memory;
+mod mesh;
 mod options;
 mod output;
 mod progress;
@@ -38,6 +40,10 @@ enum Command {
     Demo(demo::Demo),
     #[command(flatten)]
     Question(questions::Command),
+    #[command(flatten)]
+    Corpora(corpora::Command),
+    #[command(flatten)]
+    Mesh(mesh::Command),
     Simulate(simulate::Simulate),
 }
 
@@ -47,6 +53,8 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     match command {
         Command::Demo(command) => command.run(&options, output),
         Command::Question(command) => command.run(&options, output),
+        Command::Corpora(command) => command.run(&options, output),
+        Command::Mesh(command) => command.run(&options, output),
         Command::Simulate(command) => command.run(&options, output),
     }
 }

@@ -3,12 +3,24 @@
 //! A command opens a [`Session`], pins a version of a corpus, and asks the engine that the
 //! [`Pinned`] version gives it. Every call blocks. A [`Node`] shares a folder with the mesh.
 
+mod catalogue;
+mod codec;
 mod config;
+mod disk;
+mod folder;
+mod index;
+mod mesh;
+mod node;
+mod pinned;
 mod report;
 mod session;
 
 pub use config::Config;
 pub use libp2p::{Multiaddr, PeerId};
+pub use node::{Node, NodeOptions};
+pub use pinned::Pinned;
 pub use report::{Holder, LeafVisit, Peer, Stats};
-pub use session::{Node, NodeOptions, Pinned, Session};
+pub use session::{
+    AddOptions, Addition, Checked, CorpusInfo, Event, Invitation, PartInfo, Session, SourceInfo,
+};
 pub use sirenia_corpus::{Error, Result};

@@ -1,0 +1,77 @@
+//! The commands `mesh invite`, `mesh join` and `mesh new`.
+
+use std::io::{self, IsTerminal, Read};
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use sirenia_node::{Invitation, Session};
+
+use crate::output::text::counted;
+use crate::output::{Output, Report};
+use crate::progress::note;
+
+/// No invitation is longer.
+const MOST_BYTES: u64 = 64 << 10;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print this folder's mesh key and its node's addresses, as one secret string
+    Invite {
+        /// Allow whoever has the string to read every corpus in the mesh
+        #[arg(long)]
+        share: bool,
+    },
+    /// Move this folder to the mesh of an invitation, which is read from stdin
+    Join {
+        /// Allow everyone in that mesh to read this folder's corpora
+        #[arg(long)]
+        share: bool,
+    },
+    /// Give this folder a fresh key, and so a mesh of its own
+    New,
+}
+
+impl Command {
+    pub fn run(self, session: &Session, output: Output) -> Result<()> {
+        output.print(match self {
+            Self::Invite { share } => invite(session, share)?,
+            Self::Join { share } => join(session, share)?,
+            Self::New => {
+                session.leave()?;
+                let line = "this folder has a fresh key; `sirenia mesh invite` passes it on";
+                Report::default().line(line).field("nodes", 0)
+            }
+        })
+    }
+}
+
+fn invite(session: &Session, share: bool) -> Result<Report<'static>> {
+    let (invitation, fresh) = session.invite(share)?;
+    if fresh {
+        note("this folder now has a key of its own, so your other folders need the invitation too");
+    }
+    if !invitation.has_addresses() {
+        note("no node has run here, so this has no address and works only on one network");
+    }
+    Ok(Report::default().line(invitation.reveal()).field("invitation", invitation.reveal()))
+}
+
+fn join(session: &Session, share: bool) -> Result<Report<'static>> {
+    session.join(&read_invitation()?, share)?;
+    let nodes = session.peers()?.len() as u64;
+    let line = format!("this folder is in the mesh, and reaches {}", counted(nodes, "node"));
+    Ok(Report::default().line(line).field("nodes", nodes))
+}
+
+fn read_invitation() -> Result<Invitation> {
+    let mut bytes = Vec::new();
+    let mut input = io::stdin().lock().take(MOST_BYTES);
+    let read = if io::stdin().is_terminal() {
+        note("paste the invitation, then press Enter");
+        io::BufRead::read_until(&mut input, b'\n', &mut bytes)
+    } else {
+        input.read_to_end(&mut bytes)
+    };
+    read.context("cannot read the invitation")?;
+    Ok(String::from_utf8_lossy(&bytes).parse()?)
+}

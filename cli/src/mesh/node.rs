@@ -1,0 +1,71 @@
+//! The `node` command.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::Value;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use sirenia_node::{Config, Multiaddr, Node, NodeOptions};
+
+use super::spelled;
+use crate::options::Options;
+use crate::output::{Output, Report};
+use crate::progress::note;
+
+/// How often the node is looked after while it runs.
+const WATCH: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub struct Run {
+    /// Where to listen; may be repeated [default: /ip4/0.0.0.0/tcp/0, which keeps its last port]
+    #[arg(long, value_name = "MULTIADDR")]
+    listen: Vec<Multiaddr>,
+    /// What `peers` calls this node [default: FOLDER@MACHINE]
+    #[arg(long)]
+    name: Option<String>,
+    /// This release serves no HTTP, so the only value is off
+    #[arg(long, value_parser = ["off"], default_value = "off", hide_short_help = true)]
+    http: String,
+}
+
+impl Run {
+    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+        let stop = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // A second signal does not wait for the node to stop.
+            flag::register_conditional_default(signal, stop.clone())?;
+            flag::register(signal, stop.clone())?;
+        }
+        // Each peer takes a file descriptor. If this fails, the usual limit will do.
+        let files = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+        let settings = NodeOptions { listen: self.listen, name: self.name };
+        let mut node = Node::start(options.config()?, settings.clone())?;
+        output.print(ready(&node))?;
+        while !stop.load(Relaxed) {
+            std::thread::sleep(WATCH);
+            if node.is_outdated() {
+                drop(node);
+                let config = Config { key_file: None, peers: Vec::new(), ..options.config()? };
+                node = Node::start(config, settings.clone())?;
+                note("the folder has a new mesh key, which this node now uses");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn ready(node: &Node) -> Report<'static> {
+    let addresses = spelled(&node.addresses());
+    Report::default()
+        .line(format!("node {} is ready at {}", node.peer_id(), addresses.join(" ")))
+        .field("peer_id", node.peer_id().to_string())
+        .field("addresses", addresses)
+        .field("http", Value::Null)
+}

@@ -1,0 +1,103 @@
+//! One corpus as the catalogue has it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use libp2p::PeerId;
+use sirenia_corpus::question::Selection;
+use sirenia_corpus::{Corpus, Error, PartId, Result, Schema};
+
+use super::{Batch, Placed, Source};
+use crate::codec::{self, Id};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Listing {
+    pub id: Id,
+    pub name: String,
+    /// In corpus order. Each has a source.
+    pub batches: Vec<Added>,
+    /// What drops took out.
+    pub dropped: Vec<Added>,
+    pub saved: BTreeMap<String, Selection>,
+    /// The parts of all versions.
+    pub ever: HashSet<PartId>,
+    /// Whether a later release has written a record about it.
+    pub unreadable: bool,
+}
+
+/// What is left of the batch that a record added.
+#[derive(Clone, Debug)]
+pub(crate) struct Added {
+    pub record: Id,
+    pub owner: PeerId,
+    pub batch: Batch,
+}
+
+impl Listing {
+    pub fn schema(&self) -> Option<&Schema> {
+        self.batches.first().map(|added| &added.batch.schema)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Placed> {
+        self.batches.iter().flat_map(|added| added.batch.parts.values())
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = (&Added, &Source)> {
+        self.batches
+            .iter()
+            .flat_map(|added| added.batch.sources.values().map(move |it| (added, it)))
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.parts().map(|part| u64::from(part.summary.tokens)).sum()
+    }
+
+    /// The hash of the schema and of the sources in order.
+    pub fn version(&self) -> Id {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&codec::encode(&self.schema()).unwrap_or_default());
+        self.sources().for_each(|(_, source)| _ = hasher.update(&source.hash.0));
+        hasher.finalize().into()
+    }
+
+    pub fn corpus(&self) -> Corpus {
+        let mut corpus = Corpus::default();
+        corpus.shape.schema = self.schema().cloned().unwrap_or_default();
+        self.parts().for_each(|part| corpus.push(part.id, &part.summary));
+        corpus
+    }
+
+    pub fn check_readable(&self) -> Result<()> {
+        if self.unreadable {
+            return Err(Error::io(&self.name, "a record about this corpus needs a newer Sirenia"));
+        }
+        Ok(())
+    }
+
+    /// Fails, with the remedy, if changes made apart have left no one right answer.
+    pub fn check(&self) -> Result<()> {
+        self.check_readable()?;
+        let name = &self.name;
+        if let Some(odd) = self.batches.iter().find(|it| Some(&it.batch.schema) != self.schema()) {
+            return Err(Error::Usage(format!(
+                "what the folder of node {} added to {name} has another schema than the rest; \
+                 run `sirenia remove {name}` there",
+                odd.owner
+            )));
+        }
+        let mut first = HashMap::new();
+        for (added, source) in self.sources() {
+            let (other, twin) = *first.entry(source.hash).or_insert((added, source));
+            if other.record != added.record {
+                let label = source.label();
+                return Err(Error::Usage(format!(
+                    "{name} has one text twice, as {} from node {} and as {label} from node {}; \
+                     run `sirenia remove {name} {label}` in the folder of the second",
+                    twin.label(),
+                    other.owner,
+                    added.owner
+                )));
+            }
+        }
+        Ok(())
+    }
+}

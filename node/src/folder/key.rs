@@ -1,0 +1,102 @@
+//! The secret that makes a mesh, and which one a folder has.
+
+use std::path::Path;
+
+use sirenia_corpus::{Error, Result};
+
+use super::Folder;
+use crate::disk;
+
+/// Starts a key's text, and gives the version of its format.
+const PREFIX: &str = "sirenia-key-1:";
+
+/// A random 256-bit key. It has no `Debug` or `Display`, so that it cannot end up in a log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct MeshKey([u8; 32]);
+
+impl MeshKey {
+    pub fn random() -> Self {
+        Self(rand::random())
+    }
+
+    /// An independent key for one `purpose`.
+    pub fn derive(&self, purpose: &str) -> [u8; 32] {
+        blake3::derive_key(&format!("sirenia 1 {purpose}"), &self.0)
+    }
+
+    pub fn reveal(&self) -> String {
+        format!("{PREFIX}{}", blake3::Hash::from(self.0).to_hex())
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let hex = text.trim_start_matches('\u{feff}').trim().strip_prefix(PREFIX)?;
+        Some(Self(blake3::Hash::from_hex(hex).ok()?.into()))
+    }
+
+    fn to_file(self) -> Vec<u8> {
+        format!("{}\n", self.reveal()).into_bytes()
+    }
+
+    fn from_file(path: &Path, file: &[u8]) -> Result<Self> {
+        str::from_utf8(file).ok().and_then(Self::parse).ok_or_else(|| Error::Input {
+            file: path.display().to_string(),
+            line: None,
+            message: format!("a mesh key is {PREFIX} and 64 hexadecimal digits, and this is not"),
+        })
+    }
+
+    fn read(path: &Path) -> Result<Option<Self>> {
+        disk::read(path)?.map(|file| Self::from_file(path, &file)).transpose()
+    }
+
+    fn read_or_make(path: &Path, make: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        Self::from_file(path, &disk::read_or_make(path, || Ok(make()?.to_file()))?)
+    }
+}
+
+impl Folder {
+    /// The folder's own key, if it has taken one.
+    pub fn own_key(&self) -> Result<Option<MeshKey>> {
+        MeshKey::read(&self.path("mesh.key"))
+    }
+
+    /// The user's default key, if one has been made.
+    pub fn default_key(&self) -> Result<Option<MeshKey>> {
+        self.config.default_key.as_deref().map_or(Ok(None), MeshKey::read)
+    }
+
+    /// The key that [`key`](Self::key) would give, unless that would be a new one.
+    pub fn peek_key(&self) -> Result<Option<MeshKey>> {
+        self.own_key()?.map_or_else(|| self.default_key(), |key| Ok(Some(key)))
+    }
+
+    /// The folder's key, taken from the default key if it has none yet.
+    pub fn key(&self) -> Result<MeshKey> {
+        self.take_key(self.config.default_key.as_deref())
+    }
+
+    pub fn set_key(&self, key: MeshKey) -> Result<()> {
+        disk::write(&self.path("mesh.key"), &key.to_file())
+    }
+
+    fn take_key(&self, from: Option<&Path>) -> Result<MeshKey> {
+        let fresh = || Ok(MeshKey::random());
+        MeshKey::read_or_make(&self.path("mesh.key"), || {
+            from.map_or_else(fresh, |path| MeshKey::read_or_make(path, fresh))
+        })
+    }
+
+    pub(super) fn adopt_key_file(&self) -> Result<()> {
+        let Some(path) = &self.config.key_file else { return Ok(()) };
+        let own = self.take_key(Some(path))?;
+        if MeshKey::read(path)? == Some(own) {
+            return Ok(());
+        }
+        Err(Error::Usage(format!(
+            "{} belongs to a mesh whose key is not in {}; leave out --key-file, or move the folder \
+             to another mesh with `sirenia mesh join`",
+            self.config.data.display(),
+            path.display()
+        )))
+    }
+}

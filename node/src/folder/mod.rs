@@ -1,0 +1,122 @@
+//! The data folder. Nothing in it is made before it is needed.
+
+mod key;
+mod parts;
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use libp2p::PeerId;
+use libp2p::identity::Keypair;
+use sirenia_corpus::{Budget, Error, Result};
+
+pub(crate) use key::MeshKey;
+pub(crate) use parts::{PartStore, Staging};
+
+use crate::catalogue::{Catalogue, Fate};
+use crate::codec::{self, Magic};
+use crate::{Config, disk};
+
+const IDENTITY: Magic = *b"SIRNIDEN";
+
+pub(crate) struct Folder {
+    pub config: Config,
+    pub catalogue: Catalogue,
+    pub parts: PartStore,
+}
+
+/// The right to change the folder's parts, which one process has at a time.
+pub(crate) struct WriteLock {
+    _file: File,
+}
+
+impl Folder {
+    /// Takes the key file's key, or refuses one that differs from the folder's.
+    pub fn open(config: Config) -> Result<Self> {
+        if config.data.exists() && !config.data.is_dir() {
+            return Err(Error::Usage(format!("{} is not a folder", config.data.display())));
+        }
+        let catalogue = Catalogue::new(config.data.join("catalogue"));
+        let parts = PartStore::new(config.data.join("parts"));
+        let folder = Self { config, catalogue, parts };
+        folder.adopt_key_file()?;
+        Ok(folder)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.config.data.join(name)
+    }
+
+    /// The key pair that names this folder in records, and its node in the mesh.
+    pub fn identity(&self) -> Result<Keypair> {
+        let path = self.path("identity");
+        let file =
+            disk::read_or_make(&path, || codec::seal(IDENTITY, &rand::random::<[u8; 32]>()))?;
+        let secret: [u8; 32] = codec::unseal(IDENTITY, path.display(), &file)?;
+        Keypair::ed25519_from_bytes(secret).map_err(|error| Error::damaged(path.display(), error))
+    }
+
+    pub fn id(&self) -> Result<PeerId> {
+        Ok(self.identity()?.public().to_peer_id())
+    }
+
+    /// The limits of one piece of work. It spills into the folder where that can be written, since
+    /// the system's temporary folder often lies in memory.
+    pub fn budget(&self, deadline: Option<Instant>) -> Budget {
+        let data = &self.config.data;
+        let writable = rustix::fs::access(data, rustix::fs::Access::WRITE_OK).is_ok();
+        let scratch = if writable { data.clone() } else { std::env::temp_dir() };
+        Budget::new(self.config.memory, deadline, scratch)
+    }
+
+    /// Waits until no other process changes the parts.
+    pub fn lock(&self) -> Result<WriteLock> {
+        if let Some(lock) = self.try_lock()? {
+            return Ok(lock);
+        }
+        tracing::warn!("waiting for another command that changes this folder");
+        let path = self.path("write.lock");
+        let file = disk::lock_file(&path)?;
+        file.lock().map_err(disk::cannot("lock", &path))?;
+        Ok(WriteLock { _file: file })
+    }
+
+    pub fn try_lock(&self) -> Result<Option<WriteLock>> {
+        let path = self.path("write.lock");
+        let file = disk::lock_file(&path)?;
+        Ok(disk::taken(file.try_lock(), &path)?.then_some(WriteLock { _file: file }))
+    }
+
+    /// Keeps [`sweep`](Self::sweep) from deleting parts while the file stays open. A folder that
+    /// was never written to has no such file, and no parts.
+    pub fn hold_parts(&self) -> Option<File> {
+        File::open(self.path("read.lock")).ok().filter(|file| file.lock_shared().is_ok())
+    }
+
+    /// Deletes the parts that this folder removed, and sets aside those that were dropped.
+    /// Returns false if a running question kept it from doing so.
+    pub fn sweep(&self, _lock: &WriteLock) -> Result<bool> {
+        let path = self.path("read.lock");
+        let readers = disk::lock_file(&path)?;
+        let (ledger, me) = (self.catalogue.read()?, self.id()?);
+        let retired = ledger.retired(me, self.parts.held()?);
+        if !retired.is_empty() && !disk::taken(readers.try_lock(), &path)? {
+            return Ok(false);
+        }
+        for (part, fate) in retired {
+            match fate {
+                Fate::Removed => self.parts.delete(part)?,
+                Fate::Dropped { corpus } => {
+                    self.parts.set_aside(part)?;
+                    tracing::warn!(
+                        "part {part} was dropped from {corpus} and is set aside; \
+                         `sirenia restore {corpus}` puts its sources back"
+                    );
+                }
+            }
+        }
+        self.parts.close_gone()?;
+        Ok(true)
+    }
+}

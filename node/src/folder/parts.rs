@@ -1,0 +1,141 @@
+//! The files of a folder's parts.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sirenia_corpus::{Encoded, Error, Part, PartId, PartRef, Result};
+
+use super::WriteLock;
+use crate::disk;
+
+const SUFFIX: &str = ".part";
+/// Past this many mappings, those that no question uses are closed.
+const MOST_OPEN: usize = 8192;
+
+/// A folder of parts, each opened when it is first asked for.
+pub(crate) struct PartStore {
+    dir: PathBuf,
+    open: Mutex<HashMap<PartId, Arc<Part>>>,
+}
+
+impl PartStore {
+    pub fn new(dir: PathBuf) -> Self {
+        Self { dir, open: Mutex::default() }
+    }
+
+    fn path(&self, id: PartId) -> PathBuf {
+        self.dir.join(format!("{id}{SUFFIX}"))
+    }
+
+    pub fn held(&self) -> Result<HashSet<PartId>> {
+        Ok(disk::stems(&self.dir, SUFFIX)?.iter().filter_map(|stem| stem.parse().ok()).collect())
+    }
+
+    /// A part that is not here is [`Error::Missing`].
+    pub fn open(&self, id: PartId) -> Result<Arc<Part>> {
+        if let Some(part) = self.open.lock().get(&id) {
+            return Ok(part.clone());
+        }
+        let path = self.path(id);
+        let part = Part::open(&path)
+            .map_err(|error| if path.exists() { error } else { Error::Missing(vec![id]) })?;
+        let mut open = self.open.lock();
+        if !open.is_empty() && open.len().is_multiple_of(MOST_OPEN) {
+            open.retain(|_, part| Arc::strong_count(part) > 1);
+        }
+        Ok(open.entry(id).or_insert(Arc::new(part)).clone())
+    }
+
+    /// Opens a share of a round, or names all of it that is missing.
+    pub fn open_all(&self, places: &[PartRef]) -> Result<Vec<(PartRef, Arc<Part>)>> {
+        let (mut opened, mut missing) = (Vec::new(), Vec::new());
+        for &place in places {
+            match self.open(place.id) {
+                Ok(part) if part.summary().tokens == place.tokens => opened.push((place, part)),
+                Ok(_) => {
+                    return Err(Error::damaged(
+                        self.path(place.id).display(),
+                        "it is another part",
+                    ));
+                }
+                Err(Error::Missing(_)) => missing.push(place.id),
+                Err(error) => return Err(error),
+            }
+        }
+        if missing.is_empty() { Ok(opened) } else { Err(Error::Missing(missing)) }
+    }
+
+    /// Reads a part's file through, and checks it against its id.
+    pub fn verify(&self, id: PartId) -> Result<()> {
+        self.open.lock().remove(&id);
+        self.open(id)?.verify(id)
+    }
+
+    /// Closes the parts whose files are gone, which frees their space.
+    pub fn close_gone(&self) -> Result<()> {
+        let held = self.held()?;
+        self.open.lock().retain(|id, _| held.contains(id));
+        Ok(())
+    }
+
+    pub(super) fn delete(&self, id: PartId) -> Result<()> {
+        disk::remove(&self.path(id))
+    }
+
+    /// Where dropped parts wait to be restored.
+    pub fn aside(&self) -> Self {
+        Self::new(self.dir.with_file_name("aside"))
+    }
+
+    pub(super) fn set_aside(&self, id: PartId) -> Result<()> {
+        self.aside().take(self, [id])
+    }
+
+    /// Moves here those of `ids` that `from` holds.
+    pub fn take(&self, from: &Self, ids: impl IntoIterator<Item = PartId>) -> Result<()> {
+        disk::create_dir(&self.dir)?;
+        for id in ids.into_iter().filter(|&id| from.path(id).exists()) {
+            disk::rename(&from.path(id), &self.path(id))?;
+        }
+        disk::sync_dir(&self.dir)
+    }
+}
+
+/// The parts of a change that is not recorded yet. Dropping it deletes those not taken.
+pub(crate) struct Staging<'a> {
+    pub parts: PartStore,
+    _lock: &'a WriteLock,
+}
+
+impl<'a> Staging<'a> {
+    /// Clears what an interrupted change left.
+    pub fn new(store: &PartStore, lock: &'a WriteLock) -> Self {
+        let parts = PartStore::new(store.dir.with_file_name("parts.staging"));
+        let staging = Self { parts, _lock: lock };
+        staging.clear();
+        staging
+    }
+
+    pub fn put(&self, part: &Encoded) -> Result<()> {
+        disk::write(&self.parts.path(part.id), &part.bytes)
+    }
+
+    pub fn size(&self, id: PartId) -> Result<u64> {
+        let path = self.parts.path(id);
+        Ok(fs::metadata(&path).map_err(disk::cannot("read", &path))?.len())
+    }
+
+    /// What cannot be deleted only takes space, until the next change.
+    fn clear(&self) {
+        fs::remove_dir_all(&self.parts.dir).ok();
+    }
+}
+
+impl Drop for Staging<'_> {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

@@ -1,0 +1,138 @@
+//! How a node answers each kind of request.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use sirenia_corpus::{Budget, Error, KeywordTest, Lookup, Reply, Result, serve};
+use sirenia_dart::{Digest, Probe};
+
+use super::shelf::Shelf;
+use crate::catalogue::Listing;
+use crate::codec::{self, Id};
+use crate::folder::Folder;
+use crate::index::{Leaf, Matches};
+use crate::mesh::{Holdings, Load, Request, Service, reply_with};
+
+pub(super) struct Answers {
+    pub name: String,
+    pub folder: Arc<Folder>,
+    pub shelf: Shelf,
+    /// The rounds and look-ups that were asked.
+    pub requests: AtomicU64,
+}
+
+impl Service for Answers {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn revision(&self) -> u64 {
+        self.shelf.revision()
+    }
+
+    fn answer(&self, request: Request, budget: Budget) -> Result<Reply> {
+        let catalogue = &self.folder.catalogue;
+        match request {
+            Request::Hello(_) => Err(Error::Usage("a node does not greet itself".into())),
+            Request::Compare(known) => {
+                let ids = reply_with(&catalogue.read()?.ids())?;
+                Ok(Box::new(ids.chain(catalogue.files_except(&known)?.into_iter().map(Ok))))
+            }
+            Request::Record(file) => {
+                catalogue.insert(&file)?;
+                Ok(Box::new(std::iter::empty()))
+            }
+            Request::Load => reply_with(&self.load()?),
+            Request::Holdings(corpus) => reply_with(&self.holdings(corpus)?),
+            Request::Index(corpus) => reply_with(&self.shelf.index(corpus).ok_or_else(not_held)?),
+            Request::Leaves(hashes) => {
+                let leaves: Vec<_> =
+                    hashes.into_iter().filter_map(|it| self.shelf.leaf(it)).collect();
+                Ok(Box::new(leaves.into_iter().map(|leaf| Ok(leaf.blob().to_vec()))))
+            }
+            Request::LookUp(lookup, leaves) => {
+                self.requests.fetch_add(1, Relaxed);
+                self.look_up(&lookup, leaves, budget)
+            }
+            Request::Round(round, parts) => {
+                self.requests.fetch_add(1, Relaxed);
+                Ok(serve(round, self.folder.parts.open_all(&parts)?, budget))
+            }
+        }
+    }
+}
+
+fn not_held() -> Error {
+    Error::io("cannot give an index", "it is not held")
+}
+
+impl Answers {
+    fn load(&self) -> Result<Load> {
+        let (ledger, held) = (self.folder.catalogue.read()?, self.folder.parts.held()?);
+        let parts = ledger.live().flat_map(Listing::parts).filter(|part| held.contains(&part.id));
+        let sizes: HashMap<_, _> = parts.map(|it| (it.id, u64::from(it.summary.tokens))).collect();
+        let indexes = self.shelf.indexes();
+        let leaves: Vec<_> = indexes.values().flat_map(|index| self.shelf.held(index)).collect();
+        Ok(Load {
+            parts: sizes.len() as u64,
+            tokens: sizes.values().sum(),
+            leaves: leaves.len() as u64,
+            keywords: leaves.iter().map(|leaf| leaf.keys() as u64).sum(),
+            requests: self.requests.load(Relaxed),
+        })
+    }
+
+    fn holdings(&self, corpus: Id) -> Result<Holdings> {
+        let ledger = self.folder.catalogue.read()?;
+        let Some(listing) = ledger.get(corpus) else { return Ok(Holdings::default()) };
+        let mut parts = self.folder.parts.held()?;
+        parts.retain(|part| listing.ever.contains(part));
+        let index = self.shelf.index(corpus);
+        let leaves = index.iter().flat_map(|it| self.shelf.held(it)).map(|it| it.hash()).collect();
+        Ok(Holdings { parts, index: index.map(|index| index.stamp), leaves })
+    }
+
+    /// A chunk for each leaf: its matches, or `None` if it is not held.
+    fn look_up(
+        &self,
+        lookup: &Lookup,
+        leaves: Vec<(Digest, Vec<Probe>)>,
+        budget: Budget,
+    ) -> Result<Reply> {
+        let (test, keywords) = (lookup.compile()?, lookup.keywords);
+        let leaves: Vec<_> =
+            leaves.into_iter().map(|(hash, probes)| (self.shelf.leaf(hash), probes)).collect();
+        Ok(Box::new(leaves.into_iter().map(move |(leaf, probes)| {
+            let found = leaf.map(|leaf| search(&leaf, &probes, &test, &budget)).transpose()?;
+            codec::encode(&if keywords { found } else { found.map(sums) })
+        })))
+    }
+}
+
+fn search(leaf: &Leaf, probes: &[Probe], test: &KeywordTest, budget: &Budget) -> Result<Matches> {
+    let mut matches = Matches::new();
+    for probe in probes {
+        let mut failure = None;
+        let found = leaf.search(probe, |keyword| {
+            failure.is_none()
+                && budget.check().and_then(|()| test.matches(keyword)).unwrap_or_else(|error| {
+                    failure = Some(error);
+                    false
+                })
+        });
+        failure.map_or(Ok(()), Err)?;
+        matches.extend(found.map_err(|error| Error::damaged("a leaf", error))?);
+    }
+    Ok(matches)
+}
+
+/// One nameless entry that has the tokens of all the matches in each part.
+fn sums(matches: Matches) -> Matches {
+    let mut sums: BTreeMap<u32, u64> = BTreeMap::new();
+    for (part, tokens) in matches.into_iter().flat_map(|(_, counts)| counts) {
+        let sum = sums.entry(part).or_default();
+        *sum = sum.saturating_add(tokens);
+    }
+    if sums.is_empty() { Vec::new() } else { vec![(String::new(), sums.into_iter().collect())] }
+}

@@ -1,0 +1,231 @@
+//! The upkeep of the keyword indexes: cutting tables, fetching leaves and letting them go.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use libp2p::PeerId;
+use sirenia_corpus::{Budget, Error, INDEXED, PartId, Result};
+use sirenia_dart::{Cutter, Digest, LEAVES_PER_NODE, LeafTable};
+
+use super::Running;
+use crate::Pinned;
+use crate::catalogue::Listing;
+use crate::codec::Id;
+use crate::index::{Index, Leaf, Survey};
+use crate::mesh::Request;
+
+/// How long the catalogue and the list of nodes must stay the same before a cut.
+const QUIET: Duration = Duration::from_secs(2);
+/// How long a leaf is kept once it is not needed, for the questions that are under way.
+const GRACE: Duration = Duration::from_secs(4);
+/// The least rest after a cut that failed.
+const RETRY: Duration = Duration::from_secs(5);
+/// How often unfinished work is taken up again when nothing has changed.
+const REVISIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Indexer {
+    node: Arc<Running>,
+    /// The catalogue's digest and the members, and since when they have been so.
+    world: ((Id, Vec<PeerId>), Instant),
+    revisions: Vec<(PeerId, u64)>,
+    /// When to go through the corpora even if nothing changes.
+    due: Option<Instant>,
+    rest_until: HashMap<Id, Instant>,
+    unneeded_since: HashMap<Digest, Instant>,
+}
+
+impl Indexer {
+    pub fn new(node: Arc<Running>) -> Self {
+        Self {
+            node,
+            world: (Default::default(), Instant::now()),
+            revisions: Vec::new(),
+            due: Some(Instant::now()),
+            rest_until: HashMap::new(),
+            unneeded_since: HashMap::new(),
+        }
+    }
+
+    /// Does what has become necessary. In a settled mesh that is nothing, and sends nothing.
+    pub fn step(&mut self) -> Result<()> {
+        let node = self.node.clone();
+        let (ledger, revisions) = (node.answers.folder.catalogue.read()?, node.link.revisions());
+        let world = (ledger.digest, revisions.iter().map(|(peer, _)| *peer).collect());
+        if world != self.world.0 {
+            self.world = (world, Instant::now());
+        } else if revisions == self.revisions && self.due.is_none_or(|due| Instant::now() < due) {
+            return Ok(());
+        }
+        (self.revisions, self.due) = (revisions, None);
+        let shelf = &node.answers.shelf;
+        for corpus in shelf.indexes().into_keys() {
+            if !ledger.live().any(|listing| listing.id == corpus) {
+                shelf.set_index(corpus, None, &node.state);
+            }
+        }
+        let mut needed = HashSet::new();
+        let tended = ledger.live().try_for_each(|listing| self.tend(listing, &mut needed));
+        let outcome = tended.and_then(|()| self.discard_all_but(&needed));
+        outcome.inspect_err(|_| self.come_back(Instant::now() + RETRY))
+    }
+
+    fn come_back(&mut self, when: Instant) {
+        self.due = Some(self.due.map_or(when, |due| due.min(when)));
+    }
+
+    /// Brings one corpus's index up to date here, and adds the leaves to keep to `needed`.
+    fn tend(&mut self, listing: &Listing, needed: &mut HashSet<Digest>) -> Result<()> {
+        let node = self.node.clone();
+        let (shelf, budget) = (&node.answers.shelf, node.new_work());
+        let pinned = Pinned::new(&node.answers.folder, Some(&node.link), listing.clone(), budget)?;
+        let (survey, budget) = (pinned.survey(), pinned.engine().budget);
+        if survey.newest() > shelf.index(listing.id).map(|index| index.stamp)
+            && let Some(index) = survey.fetch_index(&node.link, budget)
+        {
+            shelf.set_index(listing.id, Some(index), &node.state);
+            // This survey does not show which of the new leaves are here already.
+            self.come_back(Instant::now());
+        } else if self.is_builder(survey) && wants_cut(&pinned, shelf.index(listing.id).as_deref())
+        {
+            self.cut_when_rested(&pinned);
+        }
+        if survey.nodes.len() <= self.revisions.len() {
+            self.come_back(Instant::now() + REVISIT);
+        }
+        let Some(index) = shelf.index(listing.id) else { return Ok(()) };
+        index.tables.iter().try_for_each(|(_, table)| self.place(table, survey, budget, needed))
+    }
+
+    fn is_builder(&self, survey: &Survey) -> bool {
+        let rank = |peer: &PeerId| Id::of(&[&survey.corpus.0[..], &peer.to_bytes()].concat());
+        let nodes = survey.nodes.iter().map(|(node, _)| node.peer_id);
+        nodes.min_by_key(rank) == Some(self.node.link.peer_id)
+    }
+
+    fn cut_when_rested(&mut self, pinned: &Pinned) {
+        let (corpus, start) = (pinned.listing.id, Instant::now());
+        let quiet = self.world.1 + QUIET;
+        let allowed = self.rest_until.get(&corpus).map_or(quiet, |&rested| rested.max(quiet));
+        if start < allowed {
+            return self.come_back(allowed);
+        }
+        let outcome = self.cut(pinned);
+        let mut rest = 10 * start.elapsed();
+        match outcome {
+            Ok(()) | Err(Error::Cancelled) => {}
+            Err(error) => {
+                tracing::warn!("cannot index the keywords of {}: {error}", pinned.name());
+                rest = rest.max(RETRY);
+            }
+        }
+        self.rest_until.insert(corpus, Instant::now() + rest);
+        self.come_back(Instant::now());
+    }
+
+    /// Cuts the keywords of the reachable parts. This node holds every leaf until others have it.
+    fn cut(&self, pinned: &Pinned) -> Result<()> {
+        let (survey, parts) = (pinned.survey(), pinned.reachable());
+        let shelf = &self.node.answers.shelf;
+        let mut tables = Vec::new();
+        for column in indexed_columns(&pinned.listing) {
+            let (table, leaves) = cut_column(pinned, column, &parts)?;
+            leaves.into_iter().try_for_each(|leaf| shelf.put(leaf))?;
+            tables.push((column.to_owned(), table));
+        }
+        let generation = survey.newest().map_or(0, |stamp| stamp.generation).saturating_add(1);
+        let index = Index::new(generation, parts, tables)?;
+        shelf.set_index(survey.corpus, Some(index), &self.node.state);
+        Ok(())
+    }
+
+    /// Fetches the leaves that belong here. Any other is needed until all its holders have it.
+    fn place(
+        &mut self,
+        table: &LeafTable,
+        survey: &Survey,
+        budget: &Budget,
+        needed: &mut HashSet<Digest>,
+    ) -> Result<()> {
+        let node = self.node.clone();
+        let (shelf, placement) = (&node.answers.shelf, survey.placement(table));
+        let is_me = |at: &usize| survey.nodes[*at].0.peer_id == node.link.peer_id;
+        let mut fetches: BTreeMap<PeerId, Vec<Digest>> = BTreeMap::new();
+        for (number, leaf) in table.leaves().iter().enumerate() {
+            let has_it = |at: &usize| survey.holds_leaf(*at, leaf.hash);
+            let holders = placement.holders(number);
+            let belongs_here = holders.iter().any(is_me);
+            if belongs_here || holders.is_empty() || !holders.iter().all(has_it) {
+                needed.insert(leaf.hash);
+            }
+            if belongs_here && shelf.leaf(leaf.hash).is_none() {
+                let sources: Vec<_> = (0..survey.nodes.len()).filter(has_it).collect();
+                if let Some(&source) = sources.get(rand::random_range(0..sources.len().max(1))) {
+                    fetches.entry(survey.nodes[source].0.peer_id).or_default().push(leaf.hash);
+                }
+            }
+        }
+        for (peer, hashes) in fetches {
+            self.come_back(Instant::now() + REVISIT);
+            let blobs = node.link.call(peer, Request::Leaves(hashes.clone()), budget).flatten();
+            let leaves = blobs.filter_map(|blob| Leaf::decode(blob).ok());
+            leaves.filter(|leaf| hashes.contains(&leaf.hash())).try_for_each(|it| shelf.put(it))?;
+        }
+        Ok(())
+    }
+
+    fn discard_all_but(&mut self, needed: &HashSet<Digest>) -> Result<()> {
+        let (node, now) = (self.node.clone(), Instant::now());
+        let earlier = std::mem::take(&mut self.unneeded_since);
+        for hash in node.answers.shelf.hashes().into_iter().filter(|it| !needed.contains(it)) {
+            let since = earlier.get(&hash).copied().unwrap_or(now);
+            if now >= since + GRACE {
+                node.answers.shelf.discard(hash)?;
+            } else {
+                self.unneeded_since.insert(hash, since);
+                self.come_back(since + GRACE);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn indexed_columns(listing: &Listing) -> impl Iterator<Item = &'static str> {
+    let has = |name: &&str| listing.schema().is_some_and(|it| it.columns.iter().any(|c| c == name));
+    INDEXED.into_iter().filter(has)
+}
+
+/// Whether reachable parts are uncovered, a leaf is lost, or the mesh has doubled or halved.
+fn wants_cut(pinned: &Pinned, index: Option<&Index>) -> bool {
+    let (survey, parts) = (pinned.survey(), pinned.reachable());
+    if parts.is_empty()
+        || pinned.listing.check().is_err()
+        || indexed_columns(&pinned.listing).next().is_none()
+    {
+        return false;
+    }
+    let Some(index) = index else { return true };
+    let covered: HashSet<_> = index.parts.iter().collect();
+    let target = (survey.nodes.len() * LEAVES_PER_NODE) as u64;
+    let resized = |cut_for: u64| target / 2 >= cut_for || target <= cut_for / 2;
+    !parts.iter().all(|part| covered.contains(part))
+        || !survey.is_whole(index)
+        || index.tables.iter().any(|(_, table)| resized(table.target()))
+}
+
+fn cut_column(pinned: &Pinned, column: &str, parts: &[PartId]) -> Result<(LeafTable, Vec<Leaf>)> {
+    let (engine, survey) = (pinned.engine(), pinned.survey());
+    let failed = |error| Error::io("cannot cut leaves", error);
+    let (mut cutter, mut bytes) = (Cutter::new(), 0);
+    for entry in engine.keywords(column, parts)? {
+        let (keyword, counts) = entry?;
+        // Two keys with the keyword twice in each, in the cutter and then in the leaves.
+        bytes += 48 + 8 * keyword.len() + 16 * counts.len();
+        if bytes > engine.budget.memory() {
+            return Err(Error::Limit("they do not fit in the node's --memory".into()));
+        }
+        cutter.push(&keyword, &counts).map_err(failed)?;
+    }
+    let scope = [&survey.corpus.0[..], column.as_bytes()].concat();
+    cutter.cut(&scope, survey.nodes.len()).map_err(failed)
+}

@@ -1,0 +1,219 @@
+//! A node: the long-lived peer that shares a folder with its mesh.
+
+mod answers;
+mod indexer;
+mod keeper;
+mod shelf;
+mod state;
+
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use libp2p::multiaddr::Protocol;
+use libp2p::{Multiaddr, PeerId};
+use parking_lot::Mutex;
+use sirenia_corpus::{Budget, Error, Result};
+
+use self::answers::Answers;
+use self::indexer::Indexer;
+use self::keeper::Keeper;
+use self::shelf::Shelf;
+use self::state::State;
+use crate::codec::{self, Id, Magic};
+use crate::folder::Folder;
+use crate::mesh::run_file::RunFile;
+use crate::mesh::{Card, Link, socket_address};
+use crate::{Config, Session, disk};
+
+/// How often a node looks whether it has something to do.
+const TICK: Duration = Duration::from_millis(200);
+const CARD: Magic = *b"SIRNCARD";
+
+/// How a node presents itself.
+#[derive(Clone, Debug, Default)]
+pub struct NodeOptions {
+    /// Where to listen. By default on every IPv4 interface. Port 0 is the port of the last run if
+    /// that is free, so that addresses which others remember stay good.
+    pub listen: Vec<Multiaddr>,
+    /// What `peers` calls it. By default the names of its folder and machine.
+    pub name: Option<String>,
+}
+
+/// A node that runs on threads of this process until it is dropped.
+pub struct Node {
+    running: Arc<Running>,
+    session: Session,
+    chores: Vec<JoinHandle<()>>,
+    run_file: Option<RunFile>,
+    _lock: File,
+}
+
+/// What a node's threads share.
+struct Running {
+    link: Arc<Link>,
+    answers: Arc<Answers>,
+    state: State,
+    stopping: AtomicBool,
+    /// The limits of the indexer's present work, by which it is stopped.
+    work: Mutex<Budget>,
+}
+
+impl Running {
+    fn new_work(&self) -> Budget {
+        let mut work = self.work.lock();
+        if !self.stopping.load(Relaxed) {
+            *work = self.answers.folder.budget(None);
+        }
+        work.clone()
+    }
+}
+
+impl Node {
+    /// Returns once the node listens and has greeted the nodes that it knows of.
+    pub fn start(config: Config, options: NodeOptions) -> Result<Self> {
+        let folder = Arc::new(Folder::open(Config { deadline: None, ..config })?);
+        let lock = lock(&folder)?;
+        let state = State::open(&folder.config.data)?;
+        let mesh = Id::of(&folder.key()?.derive("state"));
+        if state.get("mesh") != Some(mesh) {
+            // The keywords of one mesh must not reach the next.
+            state.put("indexes", &Vec::<()>::new());
+            state.put("mesh", &mesh);
+        }
+        let answers = Arc::new(Answers {
+            name: options.name.unwrap_or_else(|| default_name(&folder)),
+            shelf: Shelf::open(folder.path("leaves"), &state)?,
+            requests: state.get::<u64>("requests").unwrap_or_default().into(),
+            folder: folder.clone(),
+        });
+        folder.catalogue.read()?;
+        let listen = listen_choices(options.listen, last_card(&folder)?)?;
+        let link = Link::node(folder.clone(), answers.clone(), &listen)?;
+        let card = link.card().ok_or(Error::Cancelled)?;
+        disk::write(&folder.path("node"), &codec::seal(CARD, &card)?)?;
+        // Of two nodes that start at once, at least one sees the other's run file.
+        let run_file = Some(RunFile::publish(&folder.config, link.key, &card)?);
+        link.visit_neighbours()?;
+        link.visit_known()?;
+        link.gather();
+
+        let session = Session::through(folder, link.clone());
+        let (stopping, work) = Default::default();
+        let running = Arc::new(Running { link, answers, state, stopping, work });
+        let mut node = Self { running, session, chores: Vec::new(), run_file, _lock: lock };
+        let mut keeper = Keeper::new(node.running.clone());
+        let mut indexer = Indexer::new(node.running.clone());
+        node.repeat("keeper", move || keeper.step())?;
+        node.repeat("indexer", move || indexer.step())?;
+        Ok(node)
+    }
+
+    /// Runs `step` on a thread of its own until the node stops. A fault that stays is told once.
+    fn repeat(
+        &mut self,
+        name: &str,
+        mut step: impl FnMut() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let running = self.running.clone();
+        let chore = thread::Builder::new().name(name.into()).spawn(move || {
+            let mut told = Error::Cancelled;
+            while !running.stopping.load(Relaxed) {
+                if let Some(error) =
+                    step().err().filter(|it| ![&told, &Error::Cancelled].contains(&it))
+                {
+                    tracing::warn!("{error}");
+                    told = error;
+                }
+                thread::park_timeout(TICK);
+            }
+        });
+        self.chores.push(chore.map_err(|error| Error::io("cannot start a thread", error))?);
+        Ok(())
+    }
+
+    /// Its id, which stays with its folder.
+    pub fn peer_id(&self) -> PeerId {
+        self.running.link.peer_id
+    }
+
+    /// Where it listens.
+    pub fn addresses(&self) -> Vec<Multiaddr> {
+        self.running.link.card().map(|card| card.addresses).unwrap_or_default()
+    }
+
+    /// A session that asks through this node's connections and its answer cache.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Whether the folder has moved to another mesh, which only a node started anew is in.
+    pub fn is_outdated(&self) -> bool {
+        let key = self.running.answers.folder.own_key();
+        key.is_ok_and(|key| key.is_some_and(|key| key != self.running.link.key))
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        let Running { link, answers, state, stopping, work } = &*self.running;
+        stopping.store(true, Relaxed);
+        work.lock().cancel();
+        self.run_file = None;
+        link.stop();
+        for chore in self.chores.drain(..) {
+            chore.thread().unpark();
+            chore.join().ok();
+        }
+        state.put("requests", &answers.requests.load(Relaxed));
+    }
+}
+
+/// The card that the folder's node had when it last started.
+pub(crate) fn last_card(folder: &Folder) -> Result<Option<Card>> {
+    Ok(disk::read(&folder.path("node"))?.and_then(|file| codec::unseal(CARD, "node", &file).ok()))
+}
+
+fn lock(folder: &Folder) -> Result<File> {
+    let path = folder.path("node.lock");
+    let file = disk::lock_file(&path)?;
+    if disk::taken(file.try_lock(), &path)? {
+        let process = std::process::id().to_string();
+        std::fs::write(&path, process).map_err(disk::cannot("write", &path))?;
+        return Ok(file);
+    }
+    let process = String::from_utf8_lossy(&disk::read(&path)?.unwrap_or_default()).into_owned();
+    let name = last_card(folder)?.map(|card| format!("{}, ", card.name)).unwrap_or_default();
+    Err(Error::Usage(format!(
+        "{} already has a node: {name}{}, in process {process}",
+        folder.config.data.display(),
+        folder.id()?
+    )))
+}
+
+fn default_name(folder: &Folder) -> String {
+    let path = folder.config.data.canonicalize().unwrap_or_default();
+    let machine = rustix::system::uname();
+    let name = path.file_name().unwrap_or_default().display();
+    format!("{name}@{}", machine.nodename().to_string_lossy())
+}
+
+/// For each address to listen on, those to try in turn.
+fn listen_choices(mut listen: Vec<Multiaddr>, last: Option<Card>) -> Result<Vec<Vec<Multiaddr>>> {
+    if listen.is_empty() {
+        listen.push(Multiaddr::from(std::net::Ipv4Addr::UNSPECIFIED).with(Protocol::Tcp(0)));
+    }
+    let last = last.iter().flat_map(|card| &card.addresses);
+    let last: Vec<_> = last.filter_map(|address| socket_address(address).ok()).collect();
+    let choices = |address: Multiaddr| {
+        let socket = socket_address(&address)?;
+        let ip = socket.ip();
+        let old = last.iter().find(|old| old.ip() == ip || ip.is_unspecified());
+        let old = old.filter(|_| socket.port() == 0);
+        let old = old.map(|old| Multiaddr::from(ip).with(Protocol::Tcp(old.port())));
+        Ok(old.into_iter().chain([address]).collect())
+    };
+    listen.into_iter().map(choices).collect()
+}

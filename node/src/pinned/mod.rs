@@ -1,0 +1,207 @@
+//! The requesting peer: one version of a corpus, and the way to its parts and leaves.
+
+mod leaves;
+mod rounds;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::sync::{Arc, OnceLock};
+
+use libp2p::PeerId;
+use parking_lot::Mutex;
+use sirenia_corpus::question::Selection;
+use sirenia_corpus::{
+    Budget, Corpus, Engine, Error, Found, Holders, Lookup, PartId, PartRef, Reply, Result, Round,
+    nfc,
+};
+
+pub(crate) use leaves::Cache;
+use leaves::Leaves;
+
+use crate::catalogue::Listing;
+use crate::folder::Folder;
+use crate::index::Survey;
+use crate::mesh::{Card, Link};
+use crate::{Holder, LeafVisit, Stats};
+
+/// One version of a corpus, with the way to its parts and leaves.
+pub struct Pinned {
+    pub(crate) listing: Listing,
+    pub(crate) synced: bool,
+    pub(crate) cache: Option<Arc<Cache>>,
+    /// Keeps the folder's parts from being deleted.
+    pub(crate) hold: Option<File>,
+    corpus: Corpus,
+    reach: Arc<Reach>,
+    budget: Budget,
+    leaves: OnceLock<Option<Leaves>>,
+}
+
+/// Who holds what, and what has been asked of them. Replies share it with their [`Pinned`].
+struct Reach {
+    folder: Arc<Folder>,
+    me: PeerId,
+    link: Option<Arc<Link>>,
+    /// The distinct parts of the version, in order.
+    parts: Vec<PartId>,
+    /// Those that lie in this folder.
+    here: HashSet<PartId>,
+    survey: Survey,
+    failures: Mutex<rounds::Failures>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    parts: HashSet<PartRef>,
+    leaves: BTreeMap<(String, usize), LeafVisit>,
+    fallback: bool,
+    peers: HashSet<PeerId>,
+    bytes: u64,
+}
+
+impl Reach {
+    /// Counts a request to a node, and the bytes of its reply so far.
+    fn count(&self, peer: PeerId, bytes: usize) {
+        if peer != self.me {
+            let mut tally = self.tally.lock();
+            tally.peers.insert(peer);
+            tally.bytes += bytes as u64;
+        }
+    }
+}
+
+impl From<&Card> for Holder {
+    fn from(card: &Card) -> Self {
+        Self { peer_id: card.peer_id, name: card.name.clone() }
+    }
+}
+
+impl Pinned {
+    /// Asks the nodes, if there are any, what they have of the corpus.
+    pub(crate) fn new(
+        folder: &Arc<Folder>,
+        link: Option<&Arc<Link>>,
+        listing: Listing,
+        budget: Budget,
+    ) -> Result<Self> {
+        let survey = link.map(|link| Survey::take(link, listing.id, &budget)).transpose()?;
+        let mut seen = HashSet::new();
+        let reach = Reach {
+            folder: folder.clone(),
+            me: folder.id()?,
+            link: link.cloned(),
+            parts: listing.parts().map(|part| part.id).filter(|&id| seen.insert(id)).collect(),
+            here: folder.parts.held()?,
+            survey: survey.unwrap_or_default(),
+            failures: Mutex::default(),
+            tally: Mutex::default(),
+        };
+        Ok(Self {
+            corpus: listing.corpus(),
+            listing,
+            synced: true,
+            cache: None,
+            hold: None,
+            reach: Arc::new(reach),
+            budget,
+            leaves: OnceLock::new(),
+        })
+    }
+
+    /// The corpus's name.
+    pub fn name(&self) -> &str {
+        &self.listing.name
+    }
+
+    /// The version, in hexadecimal.
+    pub fn version(&self) -> String {
+        self.listing.version().to_string()
+    }
+
+    /// False if the folder belongs to a mesh and no other node answered.
+    pub fn synced(&self) -> bool {
+        self.synced
+    }
+
+    /// The engine that answers questions. Its `holders` take look-ups.
+    pub fn engine(&self) -> Engine<'_> {
+        Engine { corpus: &self.corpus, holders: self, budget: &self.budget }
+    }
+
+    /// The query that was saved under `name`, given without its `@`.
+    pub fn saved(&self, name: &str) -> Result<Selection> {
+        self.listing.saved.get(&*nfc(name)).cloned().ok_or_else(|| {
+            let names: Vec<_> = self.listing.saved.keys().map(|name| format!("@{name}")).collect();
+            let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+            Error::Usage(format!("{} has no saved query @{name}; it has {known}", self.name()))
+        })
+    }
+
+    /// What the questions have cost so far.
+    pub fn stats(&self) -> Stats {
+        let missing: HashSet<_> = self.missing().into_iter().collect();
+        let tally = self.reach.tally.lock();
+        let skipped = |part: &&PartRef| !tally.parts.contains(part) && !missing.contains(&part.id);
+        Stats {
+            parts_asked: tally.parts.len() as u64,
+            parts_skipped: self.corpus.parts.iter().filter(skipped).count() as u64,
+            leaves_asked: tally.leaves.len() as u64,
+            fallback: tally.fallback,
+            peers_asked: tally.peers.len() as u64,
+            bytes_received: tally.bytes,
+        }
+    }
+
+    /// Starts the statistics and the route again. From now on no answer comes from a cache.
+    pub fn reset(&mut self) {
+        *self.reach.tally.lock() = Tally::default();
+        self.budget = self.reach.folder.budget(self.budget.deadline());
+        self.cache = None;
+    }
+
+    /// The leaves that were searched so far.
+    pub fn route(&self) -> Vec<LeafVisit> {
+        self.reach.tally.lock().leaves.values().cloned().collect()
+    }
+
+    /// Who can be asked for a part. Rounds go to the first; there is none if it is missing.
+    pub fn holders(&self, part: PartId) -> Vec<Holder> {
+        let named = |peer_id| {
+            let node = self.reach.survey.nodes.iter().find(|(node, _)| node.peer_id == peer_id);
+            node.map_or(Holder { peer_id, name: "this folder".into() }, |(node, _)| node.into())
+        };
+        self.reach.holders(part).into_iter().map(named).collect()
+    }
+
+    /// The parts that no reachable peer holds.
+    pub fn missing(&self) -> Vec<PartId> {
+        self.reach.missing()
+    }
+
+    /// The distinct parts that can be asked.
+    pub(crate) fn reachable(&self) -> Vec<PartId> {
+        let parts = self.reach.parts.iter().copied();
+        parts.filter(|&part| !self.reach.holders(part).is_empty()).collect()
+    }
+
+    pub(crate) fn survey(&self) -> &Survey {
+        &self.reach.survey
+    }
+}
+
+impl Holders for Pinned {
+    fn ask(&self, round: &Arc<Round>, parts: &[PartRef]) -> Result<Vec<Reply>> {
+        self.reach.ask(round, parts, &self.budget)
+    }
+
+    fn look_up(&self, lookup: &Lookup) -> Result<Option<Found>> {
+        if self.reach.survey.nodes.is_empty() {
+            return Ok(None);
+        }
+        let found = self.search_leaves(lookup)?;
+        let covered = found.is_some() && self.leaves().is_some_and(|leaves| leaves.cover_all);
+        self.reach.tally.lock().fallback |= !covered;
+        Ok(found)
+    }
+}

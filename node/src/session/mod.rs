@@ -1,0 +1,211 @@
+//! A command's view of its folder and of the mesh.
+
+mod add;
+mod inspect;
+mod membership;
+mod remove;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sirenia_corpus::question::Selection;
+use sirenia_corpus::{Budget, Error, Result, nfc};
+
+pub use add::{AddOptions, Addition};
+pub use inspect::{Checked, CorpusInfo, Event, PartInfo, SourceInfo};
+pub use membership::Invitation;
+
+use crate::catalogue::{Change, Ledger, Listing};
+use crate::codec::Id;
+use crate::folder::Folder;
+use crate::mesh::{Link, Load, Request, contacts, run_file};
+use crate::pinned::Cache;
+use crate::{Config, Peer, Pinned};
+
+/// The longest name of a corpus or a saved query, in characters.
+const MOST_NAME: usize = 100;
+/// The fewest digits that stand for a version.
+const LEAST_VERSION: usize = 4;
+
+/// A folder, and the mesh if a call needs it. Alone it opens no socket.
+pub struct Session {
+    folder: Arc<Folder>,
+    link: Mutex<Option<Arc<Link>>>,
+    cache: Option<Arc<Cache>>,
+}
+
+impl Session {
+    /// Opens the folder, which need not exist yet.
+    pub fn open(config: Config) -> Result<Self> {
+        Ok(Self { folder: Arc::new(Folder::open(config)?), link: Mutex::default(), cache: None })
+    }
+
+    /// A node's own session.
+    pub(crate) fn through(folder: Arc<Folder>, link: Arc<Link>) -> Self {
+        Self { folder, link: Mutex::new(Some(link)), cache: Some(Arc::default()) }
+    }
+
+    /// Fixes the version of `CORPUS` or `CORPUS@VERSION` that questions will be about.
+    pub fn pin(&self, corpus: &str) -> Result<Pinned> {
+        let pinned = self.pin_unchecked(corpus)?;
+        pinned.listing.check()?;
+        Ok(pinned)
+    }
+
+    /// Stores a query under a name, in place of any that had it, for all the mesh.
+    pub fn save(&self, corpus: &Pinned, name: &str, selection: &Selection) -> Result<()> {
+        let name = checked_name("a query", name.strip_prefix('@').unwrap_or(name))?;
+        self.record(corpus.listing.id, &Change::Save { name, selection: selection.clone() })
+    }
+
+    /// The running nodes, this folder's included.
+    pub fn peers(&self) -> Result<Vec<Peer>> {
+        self.sync(|_| false)?;
+        let Some(link) = self.link() else { return Ok(Vec::new()) };
+        let loads = link.survey::<Load>(|| Request::Load, &self.budget())?;
+        let peers = loads.into_iter().map(|(card, load)| {
+            let Load { parts, tokens, leaves, keywords, requests } = load;
+            let (peer_id, name, addresses) = (card.peer_id, card.name, card.addresses);
+            Peer { peer_id, name, addresses, parts, tokens, leaves, keywords, requests }
+        });
+        let mut peers: Vec<_> = peers.collect();
+        peers.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(peers)
+    }
+
+    /// False if the folder belongs to a mesh and no other node has answered this session.
+    pub fn synced(&self) -> Result<bool> {
+        let in_mesh =
+            contacts::read(&self.folder)?.is_some() || !self.folder.config.peers.is_empty();
+        let Some(link) = self.link().filter(|_| in_mesh) else { return Ok(!in_mesh) };
+        Ok(link.synced(self.folder.id()?))
+    }
+
+    /// Pins a version even if questions about it must fail, so that it can be looked at and mended.
+    fn pin_unchecked(&self, corpus: &str) -> Result<Pinned> {
+        let corpus = nfc(corpus);
+        let (name, version) =
+            corpus.split_once('@').map_or((&*corpus, None), |(n, v)| (n, Some(v)));
+        // Taken before the catalogue is read, so that no part of what that says can be deleted.
+        let hold = self.folder.hold_parts();
+        let ledger = self.sync_on(name)?;
+        let listing = match version {
+            Some(version) => past_version(&ledger, name, version)?,
+            None => ledger.find(name)?.clone(),
+        };
+        let link = self.link();
+        let pin = || Pinned::new(&self.folder, link.as_ref(), listing.clone(), self.budget());
+        let mut pinned = pin()?;
+        if let Some(link) = link.as_ref().filter(|_| !pinned.missing().is_empty()) {
+            link.gather_patiently();
+            pinned = pin()?;
+        }
+        (pinned.hold, pinned.cache, pinned.synced) = (hold, self.cache.clone(), self.synced()?);
+        Ok(pinned)
+    }
+
+    fn link(&self) -> Option<Arc<Link>> {
+        self.link.lock().clone()
+    }
+
+    fn budget(&self) -> Budget {
+        self.folder.budget(self.folder.config.deadline)
+    }
+
+    fn sync_on(&self, name: &str) -> Result<Arc<Ledger>> {
+        self.sync(|ledger| ledger.named(name).next().is_some())
+    }
+
+    /// Compares catalogues with the nodes that can be reached, unless the folder is alone and its
+    /// own catalogue `suffices`. Slow nodes are waited for only if the result does not.
+    fn sync(&self, suffices: impl Fn(&Ledger) -> bool) -> Result<Arc<Ledger>> {
+        let ledger = self.folder.catalogue.read()?;
+        let mut slot = self.link.lock();
+        let link = match slot.clone() {
+            Some(link) => {
+                drop(slot);
+                link.greet_all();
+                link
+            }
+            None if self.knows_of_nodes()? || (self.folder.config.mdns && !suffices(&ledger)) => {
+                let link = slot.insert(Link::command(self.folder.clone())?).clone();
+                link.visit_neighbours()?;
+                link.visit_known()?;
+                link.gather();
+                link
+            }
+            None => return Ok(ledger),
+        };
+        if !suffices(&*self.folder.catalogue.read()?) {
+            link.gather_patiently();
+        }
+        if let Err(error) = link.remember() {
+            tracing::debug!("{error}");
+        }
+        self.budget().check()?;
+        self.folder.catalogue.read()
+    }
+
+    /// Whether there is an address to try, or the folder has met nodes that multicast may find.
+    fn knows_of_nodes(&self) -> Result<bool> {
+        let config = &self.folder.config;
+        let running = self.folder.peek_key()?.map(|key| run_file::live(config, key)).transpose()?;
+        Ok(!config.peers.is_empty()
+            || running.is_some_and(|nodes| !nodes.is_empty())
+            || contacts::read(&self.folder)?.is_some_and(|met| config.mdns || !met.is_empty()))
+    }
+
+    /// Records a change, and returns when every node that can be reached has it. The change
+    /// stands whether or not any can.
+    fn record(&self, corpus: Id, change: &Change) -> Result<()> {
+        self.folder.catalogue.append(self.folder.id()?, corpus, change)?;
+        if let Err(error) = self.sync(|_| true) {
+            tracing::warn!("the change is made, but the mesh may not know of it yet: {error}");
+        }
+        Ok(())
+    }
+}
+
+/// The corpus as it last was when its version started with `version`, with today's saved queries.
+fn past_version(ledger: &Ledger, name: &str, version: &str) -> Result<Listing> {
+    ledger.named(name).next().ok_or_else(|| ledger.unknown(name))?;
+    let version = version.to_ascii_lowercase();
+    let (mut found, mut versions) = (None, std::collections::BTreeSet::new());
+    ledger.replay(name, |_, listing| {
+        let full = listing.version().to_string();
+        if version.len() >= LEAST_VERSION && full.starts_with(&version) && listing.tokens() > 0 {
+            versions.insert(full);
+            found = Some(listing.clone());
+        }
+    });
+    let Some(past) = found.filter(|_| versions.len() == 1) else {
+        return Err(Error::Usage(format!(
+            "{version} is not the start of exactly one version of {name}, in {LEAST_VERSION} \
+             digits or more; `sirenia history {name}` lists them"
+        )));
+    };
+    let now = ledger.get(past.id).unwrap_or(&past);
+    Ok(Listing { id: now.id, saved: now.saved.clone(), ..past.clone() })
+}
+
+/// A name is safe to type in a shell, and cannot be taken for a path, an option or a version.
+fn checked_name(what: &str, name: &str) -> Result<String> {
+    let allowed = |c: char| {
+        if c.is_ascii() {
+            c.is_alphanumeric() || "-_.+".contains(c)
+        } else {
+            !c.is_whitespace() && !c.is_control()
+        }
+    };
+    let name = nfc(name);
+    if name.starts_with(char::is_alphanumeric)
+        && name.chars().all(allowed)
+        && name.chars().count() <= MOST_NAME
+    {
+        return Ok(name.into_owned());
+    }
+    Err(Error::Usage(format!(
+        "{name:?} cannot name {what}: use up to {MOST_NAME} letters, digits and the signs - _ . +, \
+         starting with a letter or digit"
+    )))
+}

@@ -1,0 +1,251 @@
+//! Taking sources out of a corpus, putting dropped ones back, and joining corpora.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use sirenia_corpus::{Error, PartId, Result, build, nfc};
+
+use super::{Session, SourceInfo};
+use crate::catalogue::{Added, Batch, Change, Listing, Placed, Removal, Source};
+use crate::codec::Id;
+use crate::folder::{PartStore, Staging, WriteLock};
+
+impl Session {
+    /// Removes the sources that this folder added from `paths`, or all of them if none is given.
+    /// A path may be a folder, and a pipe is named by its hash. The files need not exist any more.
+    pub fn remove(&self, corpus: &str, paths: &[PathBuf]) -> Result<Vec<SourceInfo>> {
+        let name = nfc(corpus);
+        let ledger = self.sync_on(&name)?;
+        ledger.live().find(|it| it.name == name).ok_or_else(|| ledger.unknown(&name))?;
+        let (lock, me) = (self.folder.lock()?, self.folder.id()?);
+        let ledger = self.folder.catalogue.read()?;
+        let listings: Vec<_> = ledger.named(&name).collect();
+        listings.iter().try_for_each(|listing| listing.check_readable())?;
+
+        let own = listings.iter().flat_map(|it| it.sources()).filter(|(it, _)| it.owner == me);
+        let own: Vec<&Source> = own.map(|(_, source)| source).collect();
+        let labels = named_labels(&own, paths, &name)?;
+        let leaving = |added: &Added, number: u32| {
+            added.owner == me && labels.contains(&label(&added.batch.sources[&number]))
+        };
+        let staging = Staging::new(&self.folder.parts, &lock);
+        let mut removed = Vec::new();
+        for listing in listings {
+            let removals = removals(listing, leaving, &self.folder.parts, &staging)?;
+            if !removals.is_empty() {
+                self.commit(listing, removals, None, &staging)?;
+                removed.extend(SourceInfo::chosen(listing, leaving));
+            }
+        }
+        self.sweep(&lock);
+        Ok(removed)
+    }
+
+    /// Drops a part that no reachable peer holds intact, whoever added it. Every source that lies
+    /// in it goes, with all its parts. `announce` is shown those sources first.
+    pub fn drop_part(
+        &self,
+        corpus: &str,
+        part: PartId,
+        announce: impl FnOnce(&[SourceInfo]),
+    ) -> Result<Vec<SourceInfo>> {
+        let pinned = self.pin_unchecked(&self.sync_on(&nfc(corpus))?.find(&nfc(corpus))?.name)?;
+        let (listing, me) = (pinned.listing.clone(), self.folder.id()?);
+        listing.check_readable()?;
+        if listing.parts().all(|placed| placed.id != part) {
+            return Err(Error::Usage(format!("{} has no part {part}", listing.name)));
+        }
+        let mut holders = pinned.holders(part).into_iter();
+        drop(pinned);
+        if let Some(holder) =
+            holders.find(|it| it.peer_id != me || self.folder.parts.verify(part).is_ok())
+        {
+            return Err(Error::Usage(format!(
+                "part {part} is not lost: {} holds it; remove its sources where they were added",
+                holder.name
+            )));
+        }
+        let (mut changes, mut dropped) = (Vec::new(), Vec::new());
+        for added in &listing.batches {
+            let places = added.batch.parts.values().filter(|placed| placed.id == part);
+            let inside = places.flat_map(|placed| &placed.runs).map(|run| run.0).collect();
+            let sources = added.batch.clone().split_off(inside).sources;
+            if !sources.is_empty() {
+                dropped.extend(sources.values().map(|it| SourceInfo::new(added.owner, it)));
+                changes.push(Change::Drop {
+                    batch: added.record,
+                    sources: sources.into_keys().collect(),
+                });
+            }
+        }
+        announce(&dropped);
+        changes.iter().try_for_each(|change| self.record(listing.id, change))?;
+        self.sweep(&self.folder.lock()?);
+        Ok(dropped)
+    }
+
+    /// Adds again, at the end, the sources of this folder that a drop took out.
+    pub fn restore(&self, corpus: &str) -> Result<Vec<SourceInfo>> {
+        let name = nfc(corpus);
+        let ledger = self.sync_on(&name)?;
+        ledger.named(&name).next().ok_or_else(|| ledger.unknown(&name))?;
+        let (_lock, me) = (self.folder.lock()?, self.folder.id()?);
+        let (parts, aside) = (&self.folder.parts, self.folder.parts.aside());
+        let mut restored = Vec::new();
+        for (corpus, added) in
+            ledger.named(&name).flat_map(|it| it.dropped.iter().map(|a| (it.id, a)))
+        {
+            let (batch, now) = (&added.batch, self.folder.catalogue.read()?);
+            let Some(listing) = now.get(corpus).filter(|_| added.owner == me) else { continue };
+            let present: HashSet<Id> = listing.sources().map(|(_, source)| source.hash).collect();
+            let ids = || batch.parts.values().map(|part| part.id);
+            if batch.sources.is_empty()
+                || batch.sources.values().any(|source| present.contains(&source.hash))
+                || listing.schema().is_some_and(|schema| *schema != batch.schema)
+                || !ids().all(|id| aside.verify(id).or_else(|_| parts.verify(id)).is_ok())
+            {
+                continue;
+            }
+            parts.take(&aside, ids().filter(|&id| aside.verify(id).is_ok()))?;
+            let (name, addition) = (listing.name.clone(), Some(batch.clone()));
+            self.record(corpus, &Change::Edit { name, removals: Vec::new(), addition })?;
+            restored.extend(batch.sources.values().map(|source| SourceInfo::new(me, source)));
+        }
+        if restored.is_empty() {
+            return Err(Error::Usage(format!(
+                "this folder has no intact dropped sources that {name} lacks and that fit its schema"
+            )));
+        }
+        Ok(restored)
+    }
+
+    /// Joins the corpora that have one name, in the order of their first records, and returns how
+    /// many there were.
+    pub fn merge(&self, name: &str) -> Result<usize> {
+        let name = nfc(name);
+        let ledger = self.sync_on(&name)?;
+        let mut listings: Vec<_> = ledger.live().filter(|it| it.name == name).collect();
+        listings
+            .sort_by_key(|it| ledger.records.iter().position(|(_, record)| record.corpus == it.id));
+        let (first, others) = listings.split_first().ok_or_else(|| ledger.unknown(&name))?;
+        listings.iter().try_for_each(|listing| listing.check_readable())?;
+        if others.is_empty() {
+            return Err(Error::Usage(format!("only one corpus is called {name}")));
+        }
+        if let Some(odd) = others.iter().find(|other| other.schema() != first.schema()) {
+            let columns =
+                |it: &Listing| it.schema().map(|it| it.columns.join(",")).unwrap_or_default();
+            return Err(Error::Usage(format!(
+                "the corpora called {name} differ in their attributes ({} and {}), separators, \
+                 document structure or locale; remove one where it was added, and add it again",
+                columns(first),
+                columns(odd)
+            )));
+        }
+        others.iter().try_for_each(|it| self.record(first.id, &Change::Merge { from: it.id }))?;
+        Ok(listings.len())
+    }
+
+    /// What cannot be cleared out now is left to the next change, or to the node.
+    pub(super) fn sweep(&self, lock: &WriteLock) {
+        if let Err(error) = self.folder.sweep(lock) {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+fn label(source: &Source) -> PathBuf {
+    source.path().map_or_else(|| source.hash.to_string().into(), Path::to_owned)
+}
+
+/// The labels of the sources that `paths` name. Each must name at least one.
+fn named_labels(own: &[&Source], paths: &[PathBuf], corpus: &str) -> Result<HashSet<PathBuf>> {
+    let all: BTreeSet<PathBuf> = own.iter().map(|source| label(source)).collect();
+    if all.is_empty() {
+        return Err(Error::Usage(format!(
+            "this folder added nothing to {corpus}, and a source is removed only where it was \
+             added; --part drops a lost part"
+        )));
+    }
+    if paths.is_empty() {
+        return Ok(all.into_iter().collect());
+    }
+    let mut named = HashSet::new();
+    for path in paths {
+        let spellings = spellings(path);
+        let under = |start: PathBuf| {
+            all.range(start.clone()..).take_while(move |it| it.starts_with(&start))
+        };
+        let found: Vec<_> = spellings.into_iter().flat_map(under).cloned().collect();
+        if found.is_empty() {
+            let message = format!("this folder added no such source to {corpus}");
+            return Err(Error::Input { file: path.display().to_string(), line: None, message });
+        }
+        named.extend(found);
+    }
+    Ok(named)
+}
+
+/// A path as typed, made absolute, and with the links resolved in as much of it as still exists.
+fn spellings(path: &Path) -> Vec<PathBuf> {
+    let Ok(absolute) = std::path::absolute(path) else { return Vec::new() };
+    let resolve =
+        |start: &Path| Some(start.canonicalize().ok()?.join(absolute.strip_prefix(start).ok()?));
+    let resolved: Vec<_> = absolute.ancestors().filter_map(resolve).take(2).collect();
+    [path.to_owned(), absolute].into_iter().chain(resolved).collect()
+}
+
+/// Builds the parts that take the place of those with a source that is `leaving`.
+pub(super) fn removals(
+    listing: &Listing,
+    leaving: impl Fn(&Added, u32) -> bool,
+    parts: &PartStore,
+    staging: &Staging,
+) -> Result<Vec<Removal>> {
+    let mut removals = Vec::new();
+    for added in &listing.batches {
+        let numbers = added.batch.sources.keys().copied();
+        let sources: BTreeSet<u32> = numbers.filter(|&number| leaving(added, number)).collect();
+        if !sources.is_empty() {
+            removals.push(strip(added.record, &added.batch, sources, parts, staging)?);
+        }
+    }
+    Ok(removals)
+}
+
+/// Takes `sources` out of one batch, whose parts lie in `parts`.
+pub(super) fn strip(
+    record: Id,
+    batch: &Batch,
+    sources: BTreeSet<u32>,
+    parts: &PartStore,
+    staging: &Staging,
+) -> Result<Removal> {
+    let mut swaps = BTreeMap::new();
+    for (&number, old) in batch.parts.iter().filter(|(_, part)| part.holds_any(&sources)) {
+        let (mut ranges, mut runs, mut start) = (Vec::new(), Vec::new(), 0_u32);
+        for &(source, tokens) in &old.runs {
+            let end = start.saturating_add(tokens);
+            if sources.contains(&source) {
+                ranges.push(start..end)
+            } else {
+                runs.push((source, tokens))
+            }
+            start = end;
+        }
+        let mut swap = None;
+        if !runs.is_empty() {
+            // Damage must not be copied into a part with a good checksum.
+            parts.verify(old.id)?;
+            if let Some(new) =
+                build::without(&batch.schema, &*parts.open(old.id)?, old.id, &ranges)?
+            {
+                staging.put(&new)?;
+                let bytes = new.bytes.len() as u64;
+                swap = Some(Placed { id: new.id, summary: new.summary, bytes, runs });
+            }
+        }
+        swaps.insert(number, swap);
+    }
+    Ok(Removal { batch: record, sources, swaps })
+}
