@@ -30,3 +30,6 @@ pub const MAX_TOTAL_SIZE: u64 = 4_000_000;
 
 /// The steps back that an expression with back-references or look-around may take on one value.
 pub const MAX_BACKTRACKING: usize = 1_000_000;
+
+/// The highest group that a back-reference may name.
+pub const MAX_REFERENCE: usize = 99;

@@ -50,6 +50,11 @@ impl Set {
         };
     }
 
+    /// How many characters its ranges hold. Widening it looks at each.
+    pub fn members(&self) -> u64 {
+        self.ranges.iter().map(|range| range.len() as u64).sum()
+    }
+
     /// Writes the set, or its complement, for `regex`.
     pub fn write(
         self,

@@ -205,7 +205,7 @@ fn analyse(text: &str, flags: (bool, bool)) -> Result<(Narrowing, u64, OnceLock<
 
 impl Matcher {
     fn new(text: &str, flags: (bool, bool), size: u64) -> Result<Self> {
-        let plain = translate(text, flags, Dialect::Plain)?;
+        let plain = translate(text, flags, Dialect::Exact(0))?;
         let anchored = |text: &str| format!(r"\A(?:{text})\z");
         if !plain.backtracks {
             // A long list needs a cache in proportion, or every value takes the slow engine.
@@ -216,7 +216,7 @@ impl Matcher {
                 .build();
             return built.map(Self::Automaton).map_err(|_| refusal(text, "it is too large"));
         }
-        let capturing = translate(text, flags, Dialect::Capturing)?;
+        let capturing = translate(text, flags, Dialect::Exact(plain.referred))?;
         let built = fancy_regex::RegexBuilder::new(&anchored(&capturing.text))
             .backtrack_limit(MAX_BACKTRACKING)
             .delegate_size_limit(AUTOMATON_BYTES)

@@ -35,7 +35,7 @@ struct Walk {
 /// The narrowing of an expression of `length` bytes with no assertions. Unless it `is_exact`, the
 /// real pattern matches only some of the values that it does.
 pub fn narrow(tree: &Hir, is_exact: bool, length: usize) -> Narrowing {
-    let walk = |backwards| Walk { backwards, allowance: (64 << 10) + 32 * length };
+    let walk = |backwards| Walk { backwards, allowance: (128 << 10) + 32 * length };
     let mut narrowing = Narrowing::default();
     let stems = walk(false).stems(tree);
     if is_exact && stems.iter().all(|(_, rest)| *rest == Rest::Nothing) {
@@ -134,7 +134,7 @@ impl Walk {
         let whole = stems.iter().filter(|(_, rest)| *rest == Rest::Nothing).count();
         let count = whole.saturating_mul(next.len());
         let longest = |stems: &[Stem]| stems.iter().map(|(stem, _)| stem.len()).max().unwrap_or(0);
-        let bytes = count.saturating_mul(longest(&stems) + longest(next) + 8);
+        let bytes = count.saturating_mul(longest(&stems) + longest(next) + size_of::<Stem>());
         let is_list = whole.max(next.len()) > VARIANTS && whole.min(next.len()) <= 8;
         if !self.spend(stems.len()) || !((count <= VARIANTS || is_list) && self.spend(bytes)) {
             return stems.into_iter().map(|(stem, _)| (stem, Rest::Unknown)).collect();

@@ -3,6 +3,7 @@
 use super::{ANY_SIZE, Translator};
 use crate::Result;
 use crate::cql::cursor::shown;
+use crate::cql::limits::MAX_REFERENCE;
 use crate::cql::pattern::class::{self, Set};
 
 /// What may stand in square brackets.
@@ -71,6 +72,10 @@ impl<'a> Translator<'a> {
                 self.error(start, &format!("there is no group {} to refer to", shown(name)))
             );
         };
+        if group > MAX_REFERENCE {
+            let message = format!("only the first {MAX_REFERENCE} groups can be referred to");
+            return Err(self.error(start, &message));
+        }
         self.highest_reference = self.highest_reference.max((group, start));
         let flag = if self.flags.ignore_case { "i" } else { "" };
         self.needs_backtracking(&format!(r"(?{flag}:\k<{group}>)"), "(?s:.*)");

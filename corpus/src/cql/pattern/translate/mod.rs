@@ -20,10 +20,8 @@ const ANY_SIZE: u64 = 20;
 pub enum Dialect {
     /// An expression with no assertion or back-reference, which matches at least the same values.
     Outline,
-    /// The expression itself, with groups that capture nothing.
-    Plain,
-    /// The expression itself, for `fancy-regex`.
-    Capturing,
+    /// The expression itself. Only its first so many groups capture.
+    Exact(usize),
 }
 
 /// A rewritten expression, not yet anchored.
@@ -35,6 +33,8 @@ pub struct Translation {
     pub is_exact: bool,
     /// Whether it needs `fancy-regex`.
     pub backtracks: bool,
+    /// The highest group that it refers back to, or 0.
+    pub referred: usize,
     /// About how many states its automaton has.
     pub size: u64,
     /// The size of its classes, each counted once: what merely reading it costs.
@@ -91,7 +91,7 @@ pub fn translate(source: &str, flags: (bool, bool), dialect: Dialect) -> Result<
     if group > translator.groups.len() {
         return Err(translator.error(start, &format!("there is no group {group} to refer to")));
     }
-    Ok(Translation { size, ..translator.out })
+    Ok(Translation { size, referred: group, ..translator.out })
 }
 
 impl<'a> Translator<'a> {
@@ -261,7 +261,8 @@ impl<'a> Translator<'a> {
 
     fn open_capture(&mut self, name: Option<&'a str>) {
         self.groups.push(name);
-        self.out.text.push_str(if self.dialect == Dialect::Capturing { "(" } else { "(?:" });
+        let captures = matches!(self.dialect, Dialect::Exact(count) if self.groups.len() <= count);
+        self.out.text.push_str(if captures { "(" } else { "(?:" });
     }
 
     /// Reads flags after `(?`, and tells whether they open a group.
@@ -303,7 +304,8 @@ impl<'a> Translator<'a> {
 
     fn set(&mut self, set: Set, negated: bool) -> u64 {
         let size = set.size + if negated { ANY_SIZE } else { 1 };
-        self.out.class_size += set.size;
+        let is_widened = self.flags.ignore_case || self.ignore_diacritics;
+        self.out.class_size += set.size + if is_widened { set.members() / 8 } else { 0 };
         set.write(&mut self.out.text, negated, self.flags.ignore_case, self.ignore_diacritics);
         size
     }
