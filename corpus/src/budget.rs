@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use crate::{Error, Result};
@@ -17,15 +17,12 @@ struct Account {
     deadline: Option<Instant>,
     scratch: PathBuf,
     cancelled: AtomicBool,
-    /// Bytes of finished lists that stayed in memory instead of going to `scratch`.
-    kept: AtomicUsize,
 }
 
 impl Budget {
     /// Allows `memory` bytes until `deadline`. Long lists spill to unnamed files in `scratch`.
     pub fn new(memory: usize, deadline: Option<Instant>, scratch: PathBuf) -> Self {
-        let (cancelled, kept) = Default::default();
-        Self(Arc::new(Account { memory, deadline, scratch, cancelled, kept }))
+        Self(Arc::new(Account { memory, deadline, scratch, cancelled: AtomicBool::new(false) }))
     }
 
     /// Makes every later [`check`](Self::check) fail.
@@ -74,12 +71,6 @@ impl Budget {
         Err(Error::Limit(format!(
             "{what} would not fit in {mib} MiB of memory; narrow the query or raise --memory"
         )))
-    }
-
-    /// Books room to keep a finished list in memory, if there is any left.
-    pub(crate) fn keep(&self, bytes: usize) -> bool {
-        let book = |kept: usize| Some(kept + bytes).filter(|&sum| sum <= self.0.memory / 8);
-        self.0.kept.fetch_update(Relaxed, Relaxed, book).is_ok()
     }
 }
 

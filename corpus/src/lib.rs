@@ -10,21 +10,28 @@ pub mod build;
 pub mod cql;
 mod engine;
 mod error;
+mod holder;
 mod holders;
 pub mod input;
+mod lists;
 mod lookup;
+mod matching;
 mod part;
 pub mod question;
+mod round;
 mod schema;
+mod vector;
 
 pub use answer::{Answer, Cell, Head, Rows};
 pub use budget::Budget;
-pub use engine::{Engine, Explanation, KeywordStream, Round, serve};
+pub use engine::{Engine, Explanation, KeywordStream};
 pub use error::{Error, Result};
+pub use holder::serve;
 pub use holders::{Corpus, Holders, Local, MAX_MESSAGE, PartRef, Reply};
 pub use lookup::{Found, INDEXED, KeywordTest, Lookup, Probes};
 pub use part::{
     Draft, Encoded, Instance, MAX_PART_TOKENS, Part, PartId, Strings, StructureDraft,
     StructureSummary, Summary, encode,
 };
+pub use round::Round;
 pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};

@@ -37,6 +37,19 @@ pub enum Probes {
     Infix,
 }
 
+impl Probes {
+    pub(crate) fn of(pattern: &Pattern) -> Self {
+        let narrowing = pattern.narrowing();
+        let [prefixes, suffixes] = [&narrowing.prefixes, &narrowing.suffixes]
+            .map(|end| end.as_ref().map(|end| end.affixes.clone()));
+        match &narrowing.values {
+            Some(values) => Self::Exact(values.clone()),
+            None if prefixes.is_none() && suffixes.is_none() => Self::Infix,
+            None => Self::Ends { prefixes, suffixes },
+        }
+    }
+}
+
 /// A compiled [`Lookup`].
 #[derive(Clone, Debug)]
 pub struct KeywordTest {
@@ -54,14 +67,7 @@ impl Lookup {
 impl KeywordTest {
     /// Where to look.
     pub fn probes(&self) -> Probes {
-        let narrowing = self.pattern.narrowing();
-        let [prefixes, suffixes] = [&narrowing.prefixes, &narrowing.suffixes]
-            .map(|end| end.as_ref().map(|end| end.affixes.clone()));
-        match &narrowing.values {
-            Some(values) => Probes::Exact(values.clone()),
-            None if prefixes.is_none() && suffixes.is_none() => Probes::Infix,
-            None => Probes::Ends { prefixes, suffixes },
-        }
+        Probes::of(&self.pattern)
     }
 
     /// Whether a keyword, as it is stored, matches.

@@ -58,6 +58,12 @@ impl Schema {
         self.attributes().into_iter().find(|attribute| attribute.name == name)
     }
 
+    /// The derived attribute that holds the lower case of this one, or is this one.
+    pub fn lower_case_of(&self, name: &str) -> Option<String> {
+        let column = self.attribute(name)?.column;
+        self.attributes().into_iter().find(|it| it.lower && it.column == column).map(|it| it.name)
+    }
+
     /// The separator of a token's or structure's attribute. A derived one has its column's.
     pub fn separator(&self, name: &str) -> Option<&str> {
         let stored = self.attribute(name).map_or(name, |attribute| &self.columns[attribute.column]);

@@ -24,7 +24,8 @@ pub fn without(
     }
     let columns = schema.columns.iter().map(|name| part.attribute(name));
     let (lines, text) = tokens(&columns.collect::<Result<Vec<_>>>()?, &kept);
-    let documents = kept.iter().flat_map(|range| part.documents().inside(range));
+    let documents =
+        kept.iter().flat_map(|range| part.documents().cut(range.clone())).map(|(piece, _)| piece);
     let document_ends = documents.scan(0, |end, document| {
         *end += document.len() as u32;
         Some(*end)

@@ -24,7 +24,7 @@ pub use draft::{Draft, Instance, Strings, StructureDraft};
 pub use encode::{Encoded, encode};
 pub use id::PartId;
 pub(crate) use lexicon::{Lexicon, leading};
-pub(crate) use packed::{Packed, first_not};
+pub(crate) use packed::Packed;
 pub(crate) use postings::Postings;
 pub(crate) use structure::{Structure, gap};
 
@@ -137,13 +137,17 @@ impl Documents<'_> {
         self.0.values.span(self.0.below(position + 1) - 1)
     }
 
-    /// The documents of a range that starts and ends at their edges.
-    pub fn inside(self, range: &Range<u32>) -> impl Iterator<Item = Range<u32>> {
-        (self.0.below(range.start)..self.0.below(range.end))
-            .map(move |index| self.0.values.span(index))
+    /// Cuts a range at the edges of documents. Gives each piece with its document.
+    pub fn cut(self, range: Range<u32>) -> impl Iterator<Item = (Range<u32>, Range<u32>)> {
+        let first = self.0.below(range.start + 1) - 1;
+        let documents = first..if range.is_empty() { first } else { self.0.below(range.end) };
+        documents.map(move |index| {
+            let document = self.0.values.span(index);
+            (document.start.max(range.start)..document.end.min(range.end), document)
+        })
     }
 
-    /// Cuts such a range into runs of whole documents, each but the last of `tokens` or more.
+    /// Cuts whole documents into runs of them, each but the last of `tokens` or more.
     pub fn runs(self, range: Range<u32>, tokens: u32) -> impl Iterator<Item = Range<u32>> {
         let run = move |start: u32| {
             (start < range.end).then(|| {

@@ -1,0 +1,105 @@
+//! Concordances. Hits are merged by their ids, and text is fetched only for those that are shown.
+
+use std::collections::VecDeque;
+
+use super::inquiry::{Inquiry, in_batches};
+use super::names::name;
+use super::selection::{Chosen, hits_in};
+use crate::lists::decode;
+use crate::question::{Page, Search, Selection};
+use crate::round::{HitId, Layout, Line, Task};
+use crate::{Answer, Cell, Error, Head, PartRef, Result};
+
+/// How many lines are fetched in one round.
+const LINES: usize = 1 << 13;
+
+/// How many hits are named in one round.
+const HITS: u64 = 1 << 20;
+
+/// Hits in the order in which they are shown, each with its sort key if it has one.
+pub type Found<'a> = Box<dyn Iterator<Item = Result<(HitId, Option<Vec<String>>)>> + 'a>;
+
+impl<'a> Inquiry<'a> {
+    pub fn search(&self, selection: &Selection, search: &Search, page: Page) -> Result<Answer<'a>> {
+        let (layout, chosen) = (self.layout(&search.view, "40#")?, self.choose(selection)?);
+        let (mut head, found) = match &search.sort {
+            Some(sort) if sort.index => return self.index(chosen, sort, page),
+            Some(sort) => self.in_sorted_order(chosen, sort, page)?,
+            None => self.in_corpus_order(chosen, page)?,
+        };
+        head.columns = vec!["start", "end", "left", "node", "right", "refs"];
+        head.columns.extend(search.sort.as_ref().map(|_| "key"));
+        (head.refs, head.hits) = (layout.refs.iter().map(name).collect(), head.total);
+        let inquiry = self.clone();
+        let rows = in_batches(found, LINES, move |found| {
+            let lines = inquiry.lines(found.iter().map(|(id, _)| *id), &layout)?;
+            let cells = |((id, key), line): ((HitId, Option<Vec<String>>), Line)| {
+                let texts = [line.left, line.node, line.right].map(Cell::Text);
+                let span = [id.span().start, id.span().end].map(Cell::Int);
+                span.into_iter()
+                    .chain(texts)
+                    .chain([Cell::Refs(line.refs)])
+                    .chain(key.map(Cell::Key))
+                    .collect()
+            };
+            Ok(found.into_iter().zip(lines).map(cells).collect())
+        });
+        Ok(Answer { head, rows: Box::new(rows) })
+    }
+
+    /// The line of each hit, in the order given.
+    fn lines(&self, ids: impl Iterator<Item = HitId>, layout: &Layout) -> Result<Vec<Line>> {
+        let mut sorted: Vec<(HitId, usize)> = ids.zip(0..).collect();
+        sorted.sort_unstable();
+        let hits: Vec<HitId> = sorted.iter().map(|(id, _)| *id).collect();
+        let parts: Vec<PartRef> =
+            self.parts.iter().filter(|part| !hits_in(&hits, part).is_empty()).copied().collect();
+        let mut records = self.merge(Task::Lines { hits, layout: layout.clone() }, &parts)?.1;
+        let (mut lines, mut bytes) = (Vec::with_capacity(sorted.len()), 0);
+        for (id, place) in sorted {
+            let record = records.next()?.filter(|(key, _)| *key == id.to_bytes());
+            let line = record.ok_or_else(|| Error::damaged("a reply", "it lacks a line"))?.1;
+            bytes += line.len();
+            self.engine.budget.hold(bytes, "the text of these long lines")?;
+            lines.push((place, decode::<Line>(line)?));
+        }
+        lines.sort_unstable_by_key(|(place, _)| *place);
+        Ok(lines.into_iter().map(|(_, line)| line).collect())
+    }
+
+    /// Counts first, then asks for the hits of those parts that the page touches.
+    fn in_corpus_order(&self, chosen: Chosen, page: Page) -> Result<(Head, Found<'a>)> {
+        // Each part that the page touches, with how many of its hits to skip and to take.
+        let (mut touched, mut total) = (VecDeque::new(), 0);
+        for (part, count) in chosen.parts.iter().zip(self.counts(&chosen)?) {
+            let (from, to) = (page.from.max(total), page.end().min(total + count));
+            touched.extend((from < to).then(|| (*part, from - total, to - from)));
+            total += count;
+        }
+        let (inquiry, mut after) = (self.clone(), None);
+        let mut next_round = move || {
+            let Some((part, skip, wanted)) = touched.pop_front() else { return Ok(None) };
+            let take = wanted.min(HITS);
+            let task = Task::Hits { hits: chosen.hits.clone(), after, skip, take };
+            let ids = inquiry
+                .merge(task, &[part])?
+                .1
+                .map(|key, _| HitId::from_bytes(key))
+                .collect::<Result<Vec<_>>>()?;
+            if ids.len() as u64 != take {
+                return Err(Error::damaged(
+                    format_args!("part {}", part.id),
+                    "its hits do not match its count",
+                ));
+            }
+            after = ids.last().copied();
+            if take < wanted {
+                touched.push_front((part, 0, wanted - take));
+            }
+            Ok(Some(ids))
+        };
+        let rounds = std::iter::from_fn(move || next_round().transpose());
+        let ids = in_batches(rounds, 1, |mut rounds| Ok(rounds.remove(0)));
+        Ok((page.head(total), Box::new(ids.map(|id| id.map(|id| (id, None))))))
+    }
+}

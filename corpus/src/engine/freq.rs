@@ -1,0 +1,220 @@
+//! Frequency lists of hits.
+
+use std::collections::HashMap;
+
+use super::inquiry::{Inquiry, has_bins, in_batches, rate};
+use super::names::heading;
+use super::ranking::{BATCH, ByCount, Listing, Sift};
+use super::selection::Chosen;
+use crate::cql::Field;
+use crate::lists::{Row, SEPARATOR, Sums, levels};
+use crate::question::{Freq, Page, Selection};
+use crate::round::{Items, Mode, Reading, Table};
+use crate::{Answer, Cell, Error, Head, Result};
+
+/// The places in a row's numbers of its distinct values, and of those that it has once.
+pub const TYPES: usize = 2;
+pub const HAPAXES: usize = 3;
+
+/// The levels of a key that are text types of the hit itself. Rates refer to the tokens that have
+/// the same values.
+#[derive(Clone)]
+pub struct TextTypes {
+    places: Vec<usize>,
+    pub table: Table,
+}
+
+impl TextTypes {
+    pub fn new(levels: &[Reading]) -> Option<Self> {
+        let is_text_type = |reading: &Reading| {
+            let start = Reading::at_start(reading.level.field.clone()).level.from;
+            matches!(reading.level.field, Field::Structure(..))
+                && reading.level.from == start
+                && reading.level.to == start
+        };
+        let places: Vec<usize> =
+            (0..levels.len()).filter(|&place| is_text_type(&levels[place])).collect();
+        let levels = places.iter().map(|&place| levels[place].clone()).collect();
+        let table =
+            Table { items: Items::Tokens { token: None, pattern: None }, levels, docf: false };
+        (!places.is_empty()).then_some(Self { places, table })
+    }
+
+    /// The key in their own table that a row's key belongs to.
+    pub fn key(&self, key: &[u8]) -> Vec<u8> {
+        let levels = key.split(|&byte| byte == SEPARATOR).enumerate();
+        levels
+            .filter(|(place, _)| self.places.contains(place))
+            .map(|(_, level)| level)
+            .collect::<Vec<_>>()
+            .join(&SEPARATOR)
+    }
+}
+
+/// Folds away the last level of a table's keys, counting its values as types and hapaxes.
+fn fold_types(sums: Sums) -> impl Iterator<Item = Result<Row>> {
+    let head = |key: &[u8]| key.iter().rposition(|&byte| byte == SEPARATOR).unwrap_or(0);
+    let mut rows = sums.rows().peekable();
+    std::iter::from_fn(move || {
+        let key = match rows.peek()? {
+            Ok(first) => first.key[..head(&first.key)].to_vec(),
+            Err(_) => return rows.next(),
+        };
+        let mut folded = Row { key, numbers: [0; 4] };
+        while let Some(Ok(row)) = rows
+            .next_if(|row| row.as_ref().is_ok_and(|row| row.key[..head(&row.key)] == folded.key))
+        {
+            folded.numbers[0] += row.numbers[0];
+            folded.numbers[TYPES] += 1;
+            folded.numbers[HAPAXES] += u64::from(row.numbers[0] == 1);
+        }
+        Some(Ok(folded))
+    })
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn freq(&self, selection: &Selection, freq: &Freq, page: Page) -> Result<Answer<'a>> {
+        let chosen = self.choose(selection)?;
+        let by = freq.by.clone().unwrap_or_else(|| format!("{} 0~0", self.default_key()));
+        let table = Table {
+            items: Items::Hits(chosen.hits.clone()),
+            levels: self.readings(&by, &chosen)?,
+            docf: false,
+        };
+        let (names, sift) = (
+            table.levels.iter().map(|it| heading(&it.level)).collect(),
+            Sift::new(&freq.filter, table.levels.len(), 1),
+        );
+        let (text_types, bins) = (TextTypes::new(&table.levels), bins(&table.levels)?);
+        let listing = match (&freq.types, bins) {
+            (None, None) => self.rank(&table, &chosen.parts, &sift, page, &mut ByCount)?,
+            (types, None) => {
+                let (hits, rows) = self.with_types(table, &chosen, types.as_deref())?;
+                let rows = rows.filter(|row| {
+                    row.as_ref().map_or(true, |row| sift.passes(&row.key, row.numbers[0]))
+                });
+                let listing = self.rank_all(rows, page, &ByCount)?;
+                Listing { head: Head { hits: Some(hits), ..listing.head }, ..listing }
+            }
+            (types, Some(bins)) => {
+                let (hits, rows) = self.with_types(table, &chosen, types.as_deref())?;
+                let mut filled: HashMap<Vec<u8>, Row> =
+                    rows.map(|row| row.map(|row| (row.key.clone(), row))).collect::<Result<_>>()?;
+                // A histogram has its empty bins too, unless a higher count is asked for.
+                let mut sift = sift;
+                sift.min_count -= u64::from(sift.min_count == 1);
+                let keys = (0..bins).map(|bin| bin.to_string().into_bytes());
+                let rows =
+                    keys.map(|key| filled.remove(&key).unwrap_or(Row { key, numbers: [0; 4] }));
+                let rows: Vec<Row> =
+                    rows.filter(|row| sift.passes(&row.key, row.numbers[0])).collect();
+                Listing {
+                    head: Head { hits: Some(hits), ..page.head(rows.len() as u64) },
+                    rows: Box::new(page.cut(rows.into_iter().map(Ok))),
+                }
+            }
+        };
+        let (inquiry, base, types) = (self.clone(), chosen.base, freq.types.is_some());
+        let own_base = text_types.is_some() || bins.is_some();
+        let rows = in_batches(listing.rows, BATCH, move |rows| {
+            let bases = inquiry.bases(&rows, text_types.as_ref(), bins)?;
+            let cells = |(row, own): (Row, Option<u64>)| {
+                let mut cells = vec![
+                    Cell::Key(levels(&row.key)),
+                    Cell::Int(row.numbers[0]),
+                    rate(row.numbers[0], base.and(own.or(base))),
+                ];
+                cells.extend(own.map(Cell::Int));
+                cells.extend(
+                    [TYPES, HAPAXES]
+                        .map(|place| Cell::Int(row.numbers[place]))
+                        .into_iter()
+                        .filter(|_| types),
+                );
+                cells
+            };
+            Ok(rows.into_iter().zip(bases).map(cells).collect())
+        });
+        let mut columns = vec!["key", "count", "per_million"];
+        columns.extend(own_base.then_some("base"));
+        columns.extend(["types", "hapaxes"].into_iter().filter(|_| types));
+        Ok(Answer { head: Head { columns, levels: names, ..listing.head }, rows: Box::new(rows) })
+    }
+
+    /// The hits and all the rows of a table; with `types`, also how many values of that attribute
+    /// the hits of each row have.
+    pub fn with_types(
+        &self,
+        mut table: Table,
+        chosen: &Chosen,
+        types: Option<&str>,
+    ) -> Result<(u64, Box<dyn Iterator<Item = Result<Row>>>)> {
+        let typed = types.map(|attribute| self.criteria(attribute, chosen)).transpose()?;
+        match typed.as_deref() {
+            None => {}
+            Some([level]) => table.levels.push(Reading { level: level.clone(), mode: Mode::Whole }),
+            Some(_) => return Err(Error::Usage("--types takes one attribute".into())),
+        }
+        let (hits, sums) = self.table(&table, &chosen.parts, None)?;
+        Ok((hits, if typed.is_some() { Box::new(fold_types(sums)) } else { Box::new(sums.rows()) }))
+    }
+
+    /// For each row, the tokens of its text type or bin, if it has one.
+    fn bases(
+        &self,
+        rows: &[Row],
+        text_types: Option<&TextTypes>,
+        bins: Option<u32>,
+    ) -> Result<Vec<Option<u64>>> {
+        let Some(text_types) = text_types else {
+            let first_rank = |bin: u128, bins: u32| {
+                (bin * u128::from(self.tokens())).div_ceil(bins.into()) as u64
+            };
+            let size = |row: &Row| {
+                let bin: u128 = str::from_utf8(&row.key).ok()?.parse().ok()?;
+                Some(first_rank(bin + 1, bins?) - first_rank(bin, bins?))
+            };
+            return Ok(rows.iter().map(|row| bins.and_then(|_| size(row))).collect());
+        };
+        let keys: Vec<Vec<u8>> = rows.iter().map(|row| text_types.key(&row.key)).collect();
+        let sizes = self.sizes(&text_types.table, &keys)?;
+        Ok(sizes.into_iter().map(Some).collect())
+    }
+
+    /// The count of each of some keys in a table of tokens.
+    pub fn sizes(&self, table: &Table, keys: &[Vec<u8>]) -> Result<Vec<u64>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut order: Vec<usize> = (0..keys.len()).collect();
+        order.sort_by_key(|&index| &keys[index]);
+        let mut distinct: Vec<Vec<u8>> = order.iter().map(|&index| keys[index].clone()).collect();
+        distinct.dedup();
+        let (table, only) = super::words::narrowed(table, distinct);
+        let (mut rows, mut sizes, mut order) = (
+            self.table(&table, &self.parts, only)?.1,
+            vec![0; keys.len()],
+            order.into_iter().peekable(),
+        );
+        while let Some((key, numbers)) = rows.next()? {
+            while let Some(index) = order.next_if(|&index| *keys[index] <= *key) {
+                sizes[index] = if keys[index] == key { numbers[0] } else { 0 };
+            }
+        }
+        Ok(sizes)
+    }
+}
+
+/// The number of bins, if the list is a histogram of positions.
+fn bins(levels: &[Reading]) -> Result<Option<u32>> {
+    match levels {
+        _ if !has_bins(levels) => Ok(None),
+        [only] if *only == Reading::at_start(only.level.field.clone()) => match only.level.field {
+            Field::Position(bins) => Ok(Some(bins)),
+            _ => Ok(None),
+        },
+        _ => Err(Error::Usage(
+            "position is a criterion of its own, with no place or second level".into(),
+        )),
+    }
+}

@@ -1,0 +1,220 @@
+//! A page of a table in order of some score: from its leaders where their bounds prove it, else
+//! from the whole table through a sort that can spill.
+
+use std::collections::HashSet;
+
+use super::inquiry::{Inquiry, in_batches};
+use super::selection::written_key;
+use crate::lists::{Merge, Order, Row, SEPARATOR, Sorter, Stash, numbers, push_numbers};
+use crate::question::{Page, RowFilter};
+use crate::round::{Table, Task, Want};
+use crate::{Head, PartRef, Result};
+
+/// The most leaders that a holder is asked for.
+const MOST_LEADERS: u64 = 1 << 16;
+
+/// How many rows are completed in one round.
+pub const BATCH: usize = 1 << 16;
+
+/// An order of rows: by falling score, then by key.
+pub trait Ranking {
+    /// Fills in what the score needs, and drops the rows that turn out not to count.
+    fn complete(&self, _rows: &mut Vec<Row>) -> Result<()> {
+        Ok(())
+    }
+
+    fn score(&self, row: &Row) -> u64;
+
+    /// The highest score of any row with at most this count, if that is known.
+    fn bound(&self, _count: u64) -> Option<u64> {
+        None
+    }
+
+    /// Appends what orders rows of equal score before their keys do.
+    fn tie_break(&self, _row: &Row, _out: &mut Vec<u8>) {}
+
+    /// Learns the number of hits, before any row is scored.
+    fn set_hits(&mut self, _hits: u64) {}
+}
+
+pub struct ByCount;
+
+impl Ranking for ByCount {
+    fn score(&self, row: &Row) -> u64 {
+        row.numbers[0]
+    }
+
+    fn bound(&self, count: u64) -> Option<u64> {
+        Some(count)
+    }
+}
+
+/// An integer that orders as a real number does.
+pub fn real_score(score: f64) -> u64 {
+    let bits = (score + 0.0).to_bits();
+    if score < 0.0 { !bits } else { bits | 1 << 63 }
+}
+
+/// A [`RowFilter`] for keys of a known number of levels.
+pub struct Sift {
+    pub min_count: u64,
+    max_count: u64,
+    only: Option<HashSet<Vec<u8>>>,
+    except: HashSet<Vec<u8>>,
+}
+
+impl Sift {
+    /// Whatever the filter says, a key needs a count of `floor` to be a row.
+    pub fn new(filter: &RowFilter, levels: usize, floor: u64) -> Self {
+        let keys =
+            |texts: &Vec<String>| texts.iter().map(|text| written_key(text, levels)).collect();
+        let (min_count, max_count) =
+            (filter.min_count.max(floor), filter.max_count.unwrap_or(u64::MAX));
+        Self {
+            min_count,
+            max_count,
+            only: filter.only.as_ref().map(keys),
+            except: keys(&filter.except),
+        }
+    }
+
+    /// A listed key also stands for the rows that have it as their first level.
+    pub fn passes(&self, key: &[u8], count: u64) -> bool {
+        let first = || key.split(|&byte| byte == SEPARATOR).next().unwrap_or(key);
+        let listed = |keys: &HashSet<Vec<u8>>| {
+            !keys.is_empty() && (keys.contains(key) || keys.contains(first()))
+        };
+        (self.min_count..=self.max_count).contains(&count)
+            && self.only.as_ref().is_none_or(listed)
+            && !listed(&self.except)
+    }
+}
+
+/// A page of rows, with what its head can say.
+pub struct Listing<'a> {
+    pub head: Head,
+    pub rows: Box<dyn Iterator<Item = Result<Row>> + 'a>,
+}
+
+impl<'a> Inquiry<'a> {
+    /// A page of a table. Its head has the hits that the table met.
+    pub fn rank(
+        &self,
+        table: &Table,
+        parts: &[PartRef],
+        sift: &Sift,
+        page: Page,
+        ranking: &mut dyn Ranking,
+    ) -> Result<Listing<'a>> {
+        let plain = sift.only.is_none()
+            && sift.max_count == u64::MAX
+            && !page.total
+            && ranking.bound(1).is_some();
+        if plain && self.words_lookup(table)?.is_none() {
+            let sizes = std::iter::successors(
+                Some(page.end().saturating_add(12).saturating_mul(16)),
+                |size| size.checked_mul(16),
+            );
+            for size in sizes.take_while(|&size| size <= MOST_LEADERS).take(2) {
+                if let Some(listing) =
+                    self.rank_leaders(table, parts, sift, page, ranking, size as usize)?
+                {
+                    return Ok(listing);
+                }
+            }
+        }
+        let keys = sift
+            .only
+            .as_ref()
+            .filter(|_| table.levels.len() == 1)
+            .map(|keys| keys.iter().cloned().collect());
+        let (hits, mut sums) = self.table(table, parts, keys)?;
+        ranking.set_hits(hits);
+        let mut passing = || {
+            while let Some((key, numbers)) = sums.next()? {
+                if sift.passes(key, numbers[0]) {
+                    return Ok(Some(Row { key: key.into(), numbers }));
+                }
+            }
+            Ok(None)
+        };
+        let mut listing =
+            self.rank_all(std::iter::from_fn(|| passing().transpose()), page, ranking)?;
+        listing.head.hits = Some(hits);
+        Ok(listing)
+    }
+
+    /// A page of some rows, all of which are read.
+    pub fn rank_all(
+        &self,
+        rows: impl Iterator<Item = Result<Row>>,
+        page: Page,
+        ranking: &dyn Ranking,
+    ) -> Result<Listing<'a>> {
+        let (mut sorter, mut total, mut key) =
+            (Sorter::new(&Stash::new(self.engine.budget), page.end()), 0, Vec::new());
+        for row in in_batches(rows, BATCH, |mut rows| ranking.complete(&mut rows).map(|()| rows)) {
+            let row = row?;
+            key.clear();
+            key.extend((!ranking.score(&row)).to_be_bytes());
+            ranking.tie_break(&row, &mut key);
+            key.extend(&row.key);
+            sorter.push_with(&key, |value| {
+                value.extend(((key.len() - row.key.len()) as u32).to_le_bytes());
+                push_numbers(value, &row.numbers);
+            })?;
+            total += 1;
+        }
+        let rows = Merge::new(sorter.finish()?, Order::BYTES)?.map(|key, value| {
+            // A value says where the row's own key starts in the sort key, then has its numbers.
+            let start = u32::from_le_bytes([value[0], value[1], value[2], value[3]]);
+            Ok(Row { key: key[start as usize..].into(), numbers: numbers(&value[4..])? })
+        });
+        Ok(Listing { head: page.head(total), rows: Box::new(page.cut(rows)) })
+    }
+
+    /// The page, if `size` leaders from each holder are enough to prove it.
+    fn rank_leaders(
+        &self,
+        table: &Table,
+        parts: &[PartRef],
+        sift: &Sift,
+        page: Page,
+        ranking: &mut dyn Ranking,
+        size: usize,
+    ) -> Result<Option<Listing<'a>>> {
+        let (heading, lists) =
+            self.ask(Task::Table { table: table.clone(), want: Want::Leaders(size) }, parts)?;
+        lists.into_iter().flatten().try_for_each(|chunk| chunk.map(drop))?;
+        ranking.set_hits(heading.hits);
+        let (rest, (exact, vague, greatest)) =
+            (heading.leaders.rest, heading.leaders.split(sift.min_count));
+        let mut rows: Vec<Row> = Vec::new();
+        // Adds rows. If no other has a count over `rest`, says whether the page is proven, and if so
+        // whether the rows are all there are.
+        let mut add = |mut more: Vec<Row>, rest: u64| {
+            more.retain(|row| sift.passes(&row.key, row.numbers[0]));
+            ranking.complete(&mut more)?;
+            rows.extend(more);
+            rows.sort_by_cached_key(|row| (!ranking.score(row), row.key.clone()));
+            let beaten = rows
+                .get(page.end() as usize)
+                .is_some_and(|next| ranking.bound(rest) < Some(ranking.score(next)));
+            Result::Ok((rest < sift.min_count || beaten).then_some(rest < sift.min_count))
+        };
+        let mut proven = add(exact, rest.max(greatest))?;
+        if proven.is_none() && !vague.is_empty() {
+            proven =
+                add(self.table(table, parts, Some(vague))?.1.rows().collect::<Result<_>>()?, rest)?;
+        }
+        Ok(proven.map(|whole| {
+            let total = rows.len() as u64;
+            let head = Head {
+                hits: Some(heading.hits),
+                total: whole.then_some(total),
+                ..page.head(total)
+            };
+            Listing { head, rows: Box::new(page.cut(rows.into_iter().map(Ok))) }
+        }))
+    }
+}

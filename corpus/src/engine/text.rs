@@ -1,0 +1,40 @@
+//! Running text.
+
+use super::inquiry::Inquiry;
+use crate::lists::decode;
+use crate::question::{Page, Text};
+use crate::round::Task;
+use crate::{Answer, Cell, Error, Head, PartRef, Result};
+
+impl<'a> Inquiry<'a> {
+    pub fn text(&self, text: &Text, page: Page) -> Result<Answer<'a>> {
+        let size = self.engine.corpus.tokens();
+        let range = text.range.clone().unwrap_or(0..size);
+        if range.start > range.end || range.start > size {
+            return Err(Error::Usage(format!(
+                "a range runs forwards and starts within the corpus's {size} tokens"
+            )));
+        }
+        let mut layout = self.layout(&text.view, "0")?;
+        if text.vertical {
+            layout.structures = self.shape().structures.keys().cloned().collect();
+            if text.view.show.is_empty() {
+                layout.show.clone_from(&self.shape().schema.columns);
+            }
+        }
+        let touched = |part: &&PartRef| {
+            part.base < range.end && range.start < part.base + u64::from(part.tokens)
+        };
+        let parts: Vec<PartRef> = self.parts.iter().filter(touched).copied().collect();
+        let (total, rows) =
+            self.merge(Task::Text { range, layout, vertical: text.vertical }, &parts)?;
+        let rows = rows.map(|_, value| {
+            decode(value)
+                .map(|(start, end, text)| vec![Cell::Int(start), Cell::Int(end), Cell::Text(text)])
+        });
+        Ok(Answer {
+            head: Head { columns: vec!["start", "end", "text"], ..page.head(total) },
+            rows: Box::new(page.cut(rows)),
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Hits by period.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::freq::{HAPAXES, TYPES, TextTypes};
+use super::inquiry::{Inquiry, has_bins, rate};
+use super::names::{heading, name};
+use super::ranking::Sift;
+use crate::cql::Field;
+use crate::lists::{Numbers, SEPARATOR, levels};
+use crate::question::{Page, Selection, Trend};
+use crate::round::{Items, Mode, Reading, Table};
+use crate::{Answer, Cell, Error, Head, Result};
+
+/// Splits a key into its period and the rest, which starts with the separator or is empty.
+fn split(key: &[u8]) -> (&[u8], &[u8]) {
+    key.split_at(key.iter().position(|&byte| byte == SEPARATOR).unwrap_or(key.len()))
+}
+
+impl<'a> Inquiry<'a> {
+    fn date_field(&self, by: Option<&String>) -> Result<Field> {
+        let dated = |wanted: &str| {
+            let mut fields = self.document_fields().into_iter();
+            fields.find(|field| matches!(field, Field::Structure(_, attribute) if attribute.eq_ignore_ascii_case(wanted)))
+        };
+        let field = match by {
+            Some(by) => self.fields(&[by.trim().trim_end_matches(" 0").into()])?.pop(),
+            None => dated("year").or_else(|| dated("date")),
+        };
+        let field = field.filter(|field| matches!(field, Field::Structure(..)));
+        field.ok_or_else(|| {
+            Error::Usage("name the text type that holds the date, as in --by doc.year".into())
+        })
+    }
+
+    pub fn trend(&self, selection: &Selection, trend: &Trend, page: Page) -> Result<Answer<'a>> {
+        let (chosen, date, step) =
+            (self.choose(selection)?, self.date_field(trend.by.as_ref())?, trend.step.max(1));
+        let mut readings =
+            vec![Reading { mode: Mode::Period(step), ..Reading::at_start(date.clone()) }];
+        readings.extend(
+            trend
+                .split
+                .as_ref()
+                .map(|split| self.readings(split, &chosen))
+                .transpose()?
+                .into_iter()
+                .flatten(),
+        );
+        let text_types = TextTypes::new(&readings).filter(|_| !has_bins(&readings));
+        let text_types =
+            text_types.ok_or_else(|| Error::Usage("a trend cannot be split by position".into()))?;
+        let names = readings.iter().map(|reading| heading(&reading.level)).collect();
+        let sift = Sift::new(&trend.filter, readings.len() - 1, 1);
+        let table = Table { items: Items::Hits(chosen.hits.clone()), levels: readings, docf: true };
+
+        let bases = self.short_table(&text_types.table, &self.parts)?.1;
+        let (hits, mut counts) = self.short_table(&table, &chosen.parts)?;
+        if let Some(types) = &trend.types {
+            for row in self.with_types(Table { docf: false, ..table }, &chosen, Some(types))?.1 {
+                let row = row?;
+                counts
+                    .entry(row.key)
+                    .and_modify(|numbers| numbers[TYPES..].copy_from_slice(&row.numbers[TYPES..]));
+            }
+        }
+        let periods = periods(bases.keys().chain(counts.keys()), step);
+        if self.tokens() > 0 && periods.iter().all(Vec::is_empty) {
+            return Err(Error::Usage(format!(
+                "no value of {} holds a year of four digits",
+                name(&date)
+            )));
+        }
+        let series = if trend.split.is_some() { series(&counts, &sift) } else { vec![Vec::new()] };
+
+        let (total, rated, types) = (
+            periods.len() as u64 * series.len() as u64,
+            chosen.base.is_some(),
+            trend.types.is_some(),
+        );
+        let rows = (page.from..page.end().min(total)).map(move |number| {
+            let key = [
+                &periods[number as usize / series.len()][..],
+                &series[number as usize % series.len()],
+            ]
+            .concat();
+            let (numbers, base) = (
+                counts.get(&key).copied().unwrap_or_default(),
+                bases.get(&text_types.key(&key)).map_or(0, |it| it[0]),
+            );
+            let mut cells = vec![
+                Cell::Key(levels(&key)),
+                Cell::Int(numbers[0]),
+                rate(numbers[0], rated.then_some(base)),
+            ];
+            cells.extend([base, numbers[1]].map(Cell::Int));
+            cells.extend(
+                [numbers[TYPES], numbers[HAPAXES]].map(Cell::Int).into_iter().filter(|_| types),
+            );
+            Ok(cells)
+        });
+        let mut columns = vec!["key", "count", "per_million", "base", "docf"];
+        columns.extend(["types", "hapaxes"].into_iter().filter(|_| types));
+        Ok(Answer {
+            head: Head { columns, levels: names, hits: Some(hits), ..page.head(total) },
+            rows: Box::new(rows),
+        })
+    }
+}
+
+/// Every period from the first of some keys to the last, then the undated if there are any.
+fn periods<'k>(keys: impl Iterator<Item = &'k Vec<u8>>, step: u32) -> Vec<Vec<u8>> {
+    let years: Vec<Option<i64>> =
+        keys.map(|key| str::from_utf8(split(key).0).ok()?.parse().ok()).collect();
+    let span = years.iter().flatten().min().zip(years.iter().flatten().max());
+    let dated = span.into_iter().flat_map(|(&first, &last)| (first..=last).step_by(step as usize));
+    dated
+        .map(|year| year.to_string().into_bytes())
+        .chain(years.contains(&None).then(Vec::new))
+        .collect()
+}
+
+/// The keys of a split that pass the filter, each after a separator, in byte order.
+fn series(counts: &HashMap<Vec<u8>, Numbers>, sift: &Sift) -> Vec<Vec<u8>> {
+    let mut totals = BTreeMap::<&[u8], u64>::new();
+    counts.iter().for_each(|(key, numbers)| *totals.entry(split(key).1).or_default() += numbers[0]);
+    let passing = totals
+        .into_iter()
+        .filter(|(key, total)| sift.passes(key.get(1..).unwrap_or_default(), *total));
+    passing.map(|(key, _)| key.to_vec()).collect()
+}

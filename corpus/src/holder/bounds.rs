@@ -1,0 +1,126 @@
+//! The ends of contexts and of filters' windows.
+
+use std::ops::Range;
+
+use super::reader::Spot;
+use crate::cql::Bound;
+use crate::matching::Hit;
+use crate::part::{Structure, TokenColumn};
+use crate::{Part, Result, Shape};
+
+enum Edge<'a> {
+    Token(Spot),
+    Characters(u32, TokenColumn<'a>),
+    Structure(Option<Structure<'a>>, i32),
+}
+
+/// Two bounds, compiled for one part.
+pub struct Window<'a> {
+    left: Edge<'a>,
+    right: Edge<'a>,
+}
+
+impl<'a> Window<'a> {
+    pub fn new(
+        part: &'a Part,
+        shape: &Shape,
+        bounds: (&Bound, &Bound),
+        labels: &[String],
+    ) -> Result<Self> {
+        let edge = |bound: &Bound| {
+            Ok(match bound {
+                Bound::Token(place) => Edge::Token(Spot::new(place, labels)?),
+                Bound::Characters(most) => {
+                    Edge::Characters(*most, part.attribute(shape.schema.word())?)
+                }
+                Bound::Structure(name, nth) => Edge::Structure(part.structure(name), *nth),
+            })
+        };
+        Ok(Self { left: edge(bounds.0)?, right: edge(bounds.1)? })
+    }
+
+    pub fn uses_labels(&self) -> bool {
+        [&self.left, &self.right]
+            .iter()
+            .any(|edge| matches!(edge, Edge::Token(spot) if spot.is_label()))
+    }
+
+    /// The window's positions, cut to `limits`. `None` if it ends before it starts, or counts from
+    /// a label that is not set.
+    pub fn within(&self, hit: &Hit, labels: &[u32], limits: &Range<u32>) -> Option<Range<u32>> {
+        let (start, end) = (self.left.at(hit, labels, true)?, self.right.at(hit, labels, false)?);
+        let cut = |position: i64| position.clamp(limits.start.into(), limits.end.into()) as u32;
+        (start <= end).then(|| cut(start)..cut(end))
+    }
+
+    /// The hit with its context on both sides.
+    pub fn context(&self, hit: &Hit) -> Range<u32> {
+        let start = self
+            .left
+            .at(hit, &[], true)
+            .unwrap_or(i64::MAX)
+            .clamp(hit.document_start.into(), hit.start.into());
+        let end = self
+            .right
+            .at(hit, &[], false)
+            .unwrap_or(0)
+            .clamp(hit.end.into(), hit.document_end.into());
+        start as u32..end as u32
+    }
+}
+
+impl Edge<'_> {
+    /// The position of the first token inside a left edge, or of the first outside a right one.
+    fn at(&self, hit: &Hit, labels: &[u32], left: bool) -> Option<i64> {
+        Some(match self {
+            Self::Token(spot) => spot.position(hit, labels)? + i64::from(!left),
+            Self::Characters(most, words) if left => {
+                i64::from(hit.start) - fitting((hit.document_start..hit.start).rev(), *most, words)
+            }
+            Self::Characters(most, words) => {
+                i64::from(hit.end) + fitting(hit.end..hit.document_end, *most, words)
+            }
+            Self::Structure(structure, nth) => {
+                // An empty hit counts from the token after it, or at a document's end the one before.
+                let token = if left { hit.start } else { hit.end.saturating_sub(1).max(hit.start) };
+                let token = token.min(hit.document_end - 1);
+                let own = if left { hit.start } else { hit.end };
+                structure
+                    .map_or(own, |structure| {
+                        outwards(&structure, token, own, *nth, &hit.document())
+                    })
+                    .into()
+            }
+        })
+    }
+}
+
+/// How many of these tokens fit into `most` characters. Spaces do not count, but one token in two
+/// characters is the limit.
+fn fitting(positions: impl Iterator<Item = u32>, most: u32, words: &TokenColumn) -> i64 {
+    let mut characters = 0;
+    let fits = |&position: &u32| {
+        characters += words.value(position).chars().count();
+        characters <= most as usize
+    };
+    positions.take(most as usize / 2 + 1).take_while(fits).count() as i64
+}
+
+/// The start (`nth` below 0) or the end of the nth instance outwards from `token`. Where no
+/// instance holds the token, the first edge is `own`.
+fn outwards(structure: &Structure, token: u32, own: u32, nth: i32, document: &Range<u32>) -> u32 {
+    let span =
+        |position: u32| structure.around(position).next().map(|instance| structure.span(instance));
+    let mut edge = span(token).map_or(own, |span| if nth < 0 { span.start } else { span.end });
+    for _ in 1..nth.unsigned_abs() {
+        let next = match nth {
+            ..0 => (document.start..edge).rev().find_map(span).map(|span| span.start),
+            _ => (edge..document.end).find_map(span).map(|span| span.end),
+        };
+        match next {
+            Some(next) => edge = next,
+            None => return if nth < 0 { document.start } else { document.end },
+        }
+    }
+    edge
+}

@@ -1,0 +1,319 @@
+//! The keys of a table, numbered as they are met. Counting happens on these numbers, the slots;
+//! strings are made only for the rows that leave the part.
+
+use std::hash::{BuildHasher, Hash};
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::reader::{Reader, Values};
+use super::scope::Patch;
+use crate::cql::Pattern;
+use crate::lists::SEPARATOR;
+use crate::matching::{Hit, Hits};
+use crate::part::Layer;
+use crate::round::{Mode, Reading};
+use crate::{Part, Result, Shape};
+
+/// Ends each level in the ids of a key.
+const END: u32 = u32::MAX;
+
+/// Numbers distinct slices from 0.
+#[derive(Default)]
+struct Interner<T> {
+    items: Vec<T>,
+    ends: Vec<u32>,
+    /// Each number with some of its hash, so that growing reads no slice.
+    index: HashTable<(u32, u32)>,
+    hasher: DefaultHashBuilder,
+}
+
+impl<T: Copy + Eq + Hash + Default> Interner<T> {
+    #[inline]
+    fn get(&self, number: u32) -> &[T] {
+        let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.items[start as usize..self.ends[number as usize] as usize]
+    }
+
+    #[inline]
+    fn intern(&mut self, slice: &[T]) -> u32 {
+        let (hash, widen) =
+            (self.hasher.hash_one(slice) as u32, |hash: u32| u64::from(hash) * 0x1_0000_0001);
+        if let Some(known) =
+            self.index.find(widen(hash), |known| known.1 == hash && self.get(known.0) == slice)
+        {
+            return known.0;
+        }
+        let number = self.ends.len() as u32;
+        self.items.extend_from_slice(slice);
+        self.ends.push(self.items.len() as u32);
+        self.index.insert_unique(widen(hash), (number, hash), |known| widen(known.1));
+        number
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&self.items[..]) + self.ends.len() * 20
+    }
+}
+
+/// One level of the keys.
+struct Column<'a> {
+    reader: Reader<'a>,
+    mode: Mode,
+    /// What a value or piece must match to count.
+    filter: Option<Pattern>,
+    /// Where different ids can spell the same string, the level's strings are numbered here, and
+    /// each key has one such number. Otherwise it has the lexicon's ids.
+    spelled: Option<Interner<u8>>,
+}
+
+/// The levels of a table, compiled for one part, with the keys met so far.
+pub struct Keys<'a> {
+    columns: Vec<Column<'a>>,
+    slots: Interner<u32>,
+    /// If all levels read the same places in one layer, a key of one token follows from its row.
+    layer: Option<Layer<'a>>,
+    /// For each row of that layer, one more than its slot, or 0.
+    by_row: Vec<u32>,
+    key: Vec<u32>,
+    found: Vec<u32>,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(
+        part: &'a Part,
+        shape: &Shape,
+        levels: &[Reading],
+        labels: &[String],
+    ) -> Result<Self> {
+        let mut columns = Vec::new();
+        for Reading { level, mode } in levels {
+            let mut reader = Reader::new(part, shape, level, labels)?;
+            if let Mode::Period(years) = mode {
+                reader.period = Some(*years);
+            }
+            let joined = reader.from != reader.to && *mode != Mode::First;
+            let plain = reader
+                .values
+                .column()
+                .is_some_and(|it| it.pieces.is_none() && !(joined && it.lexicon.spaces));
+            let spelled = (!plain || reader.transforms()).then(Interner::default);
+            columns.push(Column { reader, mode: *mode, filter: None, spelled });
+        }
+        let layer_of = |column: &Column<'a>| match &column.reader.values {
+            Values::Token(it) if it.column.pieces.is_none() => {
+                Some((it.layer, column.reader.from, column.reader.to))
+            }
+            _ => None,
+        };
+        let layer = columns.first().and_then(layer_of).filter(|first| {
+            columns.iter().all(|it| {
+                layer_of(it)
+                    .is_some_and(|it| (it.0.index, it.1, it.2) == (first.0.index, first.1, first.2))
+            })
+        });
+        let by_row =
+            layer.map_or(Vec::new(), |(layer, ..)| vec![0; layer.postings.rows() as usize]);
+        Ok(Self {
+            columns,
+            slots: Interner::default(),
+            layer: layer.map(|it| it.0),
+            by_row,
+            key: Vec::new(),
+            found: Vec::new(),
+        })
+    }
+
+    /// Counts only the first-level values that match. For a single-valued attribute of tokens the
+    /// caller sees to that, since the dictionary does it better.
+    pub fn filter_first(&mut self, pattern: &Pattern) {
+        if let Some(first) = self.columns.first_mut()
+            && !matches!(&first.reader.values, Values::Token(it) if it.column.pieces.is_none())
+        {
+            (first.filter, first.spelled) = (Some(pattern.clone()), Some(Interner::default()));
+        }
+    }
+
+    pub fn readers(&self) -> impl Iterator<Item = &Reader<'a>> {
+        self.columns.iter().map(|column| &column.reader)
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.ends.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slots.bytes()
+            + self.columns.iter().flat_map(|it| &it.spelled).map(Interner::bytes).sum::<usize>()
+    }
+
+    /// Forgets all slots.
+    pub fn clear(&mut self) {
+        self.slots = Interner::default();
+        self.by_row.fill(0);
+        self.columns
+            .iter_mut()
+            .flat_map(|it| &mut it.spelled)
+            .for_each(|spelled| *spelled = Interner::default());
+    }
+
+    /// The layer whose rows decide the key of a single token, if there is one.
+    pub fn layer(&self) -> Option<Layer<'a>> {
+        self.layer
+    }
+
+    /// The slot of a token with this row of [`layer`](Self::layer).
+    #[inline(always)]
+    pub fn of_row(&mut self, row: u32) -> u32 {
+        match self.by_row[row as usize] {
+            0 => self.of_new_row(row),
+            known => known - 1,
+        }
+    }
+
+    #[inline(never)]
+    fn of_new_row(&mut self, row: u32) -> u32 {
+        self.key.clear();
+        for Column { reader, spelled, .. } in &mut self.columns {
+            let id = reader.values.column().map_or(0, |column| column.value_of.get(row));
+            self.key.extend([
+                spelled.as_mut().map_or(id, |spelled| spelled.intern(&reader.bytes(id))),
+                END,
+            ]);
+        }
+        let slot = self.slots.intern(&self.key);
+        self.by_row[row as usize] = slot + 1;
+        slot
+    }
+
+    /// Calls `visit` with the slot of each key that a hit counts under.
+    #[inline(always)]
+    pub fn visit(
+        &mut self,
+        hit: &Hit,
+        labels: &[u32],
+        patch: &Patch,
+        mut visit: impl FnMut(u32),
+    ) -> Result<()> {
+        if let Some(layer) = &self.layer {
+            let reach = self.columns[0].reader.reach(hit, labels);
+            if reach.len == 1
+                && (hit.document_start.into()..hit.document_end.into()).contains(&reach.first)
+            {
+                let row = layer.text.get(reach.first as u32);
+                visit(self.of_row(row));
+                return Ok(());
+            }
+        }
+        self.key.clear();
+        self.found.clear();
+        self.gather(0, hit, labels, patch)?;
+        self.found.iter().copied().for_each(visit);
+        Ok(())
+    }
+
+    /// Completes `key` from one level on in every way, and adds the slots to `found`.
+    fn gather(&mut self, level: usize, hit: &Hit, labels: &[u32], patch: &Patch) -> Result<()> {
+        let Some(column) = self.columns.get_mut(level) else {
+            self.found.push(self.slots.intern(&self.key));
+            return Ok(());
+        };
+        let mut reach = column.reader.reach(hit, labels);
+        if column.mode == Mode::First {
+            reach.len = reach.len.min(1);
+        }
+        patch.spend_on_key(reach.len)?;
+        let reader = &column.reader;
+        let mut ids = (0..reach.len).map(|nth| reader.id(&reach, nth, hit, patch));
+        let Some(spelled) = &mut column.spelled else {
+            self.key.extend(ids.chain((reach.len == 0).then_some(0)).chain([END]));
+            return self.gather(level + 1, hit, labels, patch);
+        };
+        let pieces = reader.values.column().and_then(|it| it.pieces);
+        let texts = match pieces.filter(|_| reach.len == 1 && column.mode == Mode::Pieces) {
+            Some(pieces) => pieces
+                .of_value
+                .get(ids.next().unwrap_or(0))
+                .map(|it| reader.transform(pieces.lexicon.get(it).into()))
+                .collect(),
+            None => vec![
+                ids.map(|id| reader.transform(reader.values.text(id)))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .into(),
+            ],
+        };
+        let mut numbers = Vec::with_capacity(texts.len());
+        for text in texts {
+            if column.filter.as_ref().map_or(Ok(true), |filter| filter.matches(&text))? {
+                numbers.push(spelled.intern(text.as_bytes()));
+            }
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        let before = self.key.len();
+        numbers.into_iter().try_for_each(|number| {
+            self.key.truncate(before);
+            self.key.extend([number, END]);
+            self.gather(level + 1, hit, labels, patch)
+        })
+    }
+
+    /// Writes the key of a slot into `out`.
+    pub fn write(&self, slot: u32, out: &mut Vec<u8>) {
+        out.clear();
+        for (column, ids) in self.columns.iter().zip(self.slots.get(slot).split(|&id| id == END)) {
+            for &id in ids {
+                match &column.spelled {
+                    Some(spelled) => out.extend_from_slice(spelled.get(id)),
+                    None => out.extend_from_slice(&column.reader.bytes(id)),
+                }
+                out.push(b' ');
+            }
+            out.pop();
+            out.push(SEPARATOR);
+        }
+        out.pop();
+    }
+
+    /// The slot of a key, unless nothing in this part can have it.
+    pub fn of_key(&mut self, key: &[u8]) -> Option<u32> {
+        self.key.clear();
+        for (column, level) in self.columns.iter_mut().zip(key.split(|&byte| byte == SEPARATOR)) {
+            match (&mut column.spelled, column.reader.values.column()) {
+                (Some(spelled), _) => self.key.push(spelled.intern(level)),
+                (None, values) => {
+                    let lexicon = values?.lexicon;
+                    for value in level.split(|&byte| byte == b' ' && !lexicon.spaces) {
+                        self.key.push(lexicon.find(value)?);
+                    }
+                }
+            }
+            self.key.push(END);
+        }
+        Some(self.slots.intern(&self.key))
+    }
+
+    /// Keeps the hits that count under `key`.
+    pub fn retain_having(&mut self, hits: &mut Hits, key: &[u8], patch: &Patch) -> Result<()> {
+        if self.bytes() > patch.run.budget.buffer() / 4 {
+            self.clear();
+        }
+        let (wanted, mut kept) = (self.of_key(key), 0);
+        for index in 0..hits.list.len() {
+            let (hit, mut has) = (hits.list[index], false);
+            self.visit(&hit, &hits.labels, patch, |slot| has |= Some(slot) == wanted)?;
+            hits.list[kept] = hit;
+            kept += usize::from(has);
+        }
+        hits.list.truncate(kept);
+        Ok(())
+    }
+}
+
+impl Patch<'_> {
+    /// Books the reading of a key's tokens, where there are more than any usual key has.
+    #[inline]
+    pub(super) fn spend_on_key(&self, tokens: u32) -> Result<()> {
+        if tokens <= 16 { Ok(()) } else { self.run.spend(8 * tokens as usize) }
+    }
+}

@@ -1,0 +1,68 @@
+//! A plan in words.
+
+use super::Plan;
+use super::driver::{Driver, Source};
+use super::node::{Node, Related};
+
+impl Plan<'_> {
+    /// One line for each thing that is done, inner queries indented.
+    pub fn describe(&self) -> Vec<String> {
+        match self.known_count() {
+            Some(count) => vec![format!("{count} tokens match, by the dictionary alone")],
+            None => node(&self.root),
+        }
+    }
+}
+
+fn node(it: &Node) -> Vec<String> {
+    let after = |inner: &Node, line: String| [node(inner), vec![line]].concat();
+    let not = |negated: bool| if negated { "drop" } else { "keep" };
+    let related = |it: &Related, relation: &str| {
+        let order = if it.other_leads() { ", which are found first" } else { "" };
+        let mut lines =
+            after(&it.node, format!("{} the hits {relation} these{order}:", not(it.negated)));
+        lines.extend(node(&it.other).into_iter().map(|line| format!("  {line}")));
+        lines
+    };
+    match it {
+        Node::Sequence(sequence) => {
+            let place = if sequence.ahead > 0 {
+                format!(", as token {}", sequence.ahead + 1)
+            } else {
+                String::new()
+            };
+            let mut lines = vec![format!("start from {}{place}", driver(&sequence.driver))];
+            let checks = sequence.head.iter();
+            lines.extend(checks.map(|(at, check)| {
+                format!("test token {} in the text ({} pass)", at + 1, check.count())
+            }));
+            if !sequence.tail.is_empty() {
+                lines.push(format!(
+                    "match the rest in the text, from token {}",
+                    sequence.head_len + 1
+                ));
+            }
+            lines
+        }
+        Node::Instances(tag, _) => {
+            vec![format!("take {} <{}/>", tag.count(), tag.structure.name())]
+        }
+        Node::Gaps(inner, ..) => after(inner, "take the stretches between the hits".into()),
+        Node::Where(inner, _) => after(inner, "test the condition on the labels".into()),
+        Node::AtMost(inner, tokens, negated) => {
+            after(inner, format!("{} the hits of at most {tokens} tokens", not(*negated)))
+        }
+        Node::Within(it) => related(it, "within"),
+        Node::Containing(it) => related(it, "containing"),
+    }
+}
+
+fn driver(it: &Driver) -> String {
+    match &it.source {
+        Source::Everywhere => "every position".into(),
+        Source::Token(_) => format!("{} tokens in the postings", it.cost),
+        Source::Tag(tag) => format!("{} <{}>", it.cost, tag.structure.name()),
+        Source::Union(drivers) => format!("{} places of {} alternatives", it.cost, drivers.len()),
+        Source::Before(anchor, ..) => format!("the places that lead up to {}", driver(anchor)),
+    }
+}

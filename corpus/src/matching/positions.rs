@@ -1,0 +1,101 @@
+//! Sets of positions in a site.
+
+use std::ops::Range;
+
+use super::Bits;
+
+/// A set is a list while it has less than one position in so many. Sorting a list costs more for
+/// each position than clearing and reading that many bits.
+const SPARSE: u64 = 1024;
+
+/// Some positions of a site; the position at its very end may be one of them.
+#[derive(Clone, Debug)]
+pub(crate) enum Positions {
+    All,
+    Sparse(Vec<u32>),
+    Dense { first: u32, bits: Bits },
+}
+
+impl Positions {
+    /// An empty set for about `expected` positions. Fill it with [`add`](Self::add), then
+    /// [`finish`](Self::finish) it.
+    pub fn new(site: &Range<u32>, expected: u64) -> Self {
+        if expected.saturating_mul(SPARSE) < site.len() as u64 {
+            return Self::Sparse(Vec::new());
+        }
+        Self::Dense { first: site.start, bits: Bits::new(site.end - site.start + 1) }
+    }
+
+    #[inline]
+    pub fn add(&mut self, positions: impl IntoIterator<Item = u32>) {
+        match self {
+            Self::All => {}
+            Self::Sparse(list) => list.extend(positions),
+            Self::Dense { first, bits } => {
+                positions.into_iter().for_each(|at| bits.insert(at - *first))
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Self {
+        if let Self::Sparse(list) = &mut self {
+            list.sort_unstable();
+            list.dedup();
+        }
+        self
+    }
+
+    pub fn contains(&self, position: u32) -> bool {
+        match self {
+            Self::All => true,
+            Self::Sparse(list) => list.binary_search(&position).is_ok(),
+            Self::Dense { first, bits } => bits.contains(position - first),
+        }
+    }
+
+    /// Appends to `out` the positions of `range` that have a member `ahead` tokens later.
+    /// That must not be past the site's end.
+    pub fn extend(&self, range: Range<u32>, ahead: u32, out: &mut Vec<u32>) {
+        let members = range.start + ahead..range.end + ahead;
+        match self {
+            Self::All => out.extend(range),
+            Self::Sparse(list) => {
+                let from = list.partition_point(|&at| at < members.start);
+                out.extend(
+                    list[from..].iter().take_while(|&&at| at < members.end).map(|at| at - ahead),
+                );
+            }
+            Self::Dense { first, bits } => {
+                bits.extend(
+                    members.start - first..members.end - first,
+                    first.wrapping_sub(ahead),
+                    out,
+                );
+            }
+        }
+    }
+
+    /// Hands over the members within `range` in order, a batch at a time.
+    pub fn batches<E>(
+        &self,
+        range: Range<u32>,
+        mut take: impl FnMut(&mut Vec<u32>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut batch, width) = (Vec::new(), self.window());
+        for start in range.clone().step_by(width as usize) {
+            batch.clear();
+            self.extend(start..range.end.min(start + width), 0, &mut batch);
+            take(&mut batch)?;
+        }
+        Ok(())
+    }
+
+    /// How many tokens to take at a time, so that their members stay in the cache.
+    pub fn window(&self) -> u32 {
+        match self {
+            Self::All => 1 << 11,
+            Self::Sparse(_) => 1 << 20,
+            Self::Dense { .. } => 1 << 14,
+        }
+    }
+}

@@ -1,0 +1,405 @@
+//! Extending a batch of partial matches through the text, one step of a pattern at a time.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use hashbrown::HashSet;
+
+use super::node::Node;
+use super::{Bits, Check, Hit, Run, UNSET};
+use crate::Error;
+use crate::cql::ast::TagForm;
+use crate::part::{Structure, gap};
+
+/// The most matches of a batch that has more than one start.
+const CROWD: usize = 1 << 18;
+
+/// A match, whole or under way, with the positions of `L` labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Match<const L: usize> {
+    pub start: u32,
+    pub end: u32,
+    pub document_start: u32,
+    pub document_end: u32,
+    /// How far it may grow: to the end of its document, or of what it must lie within.
+    pub limit: u32,
+    pub labels: [u32; L],
+    /// Whether it used a tag. One that used neither tag nor token is no hit.
+    pub tagged: bool,
+}
+
+impl<const L: usize> Match<L> {
+    #[inline(always)]
+    pub fn new(span: Range<u32>, document: &Range<u32>) -> Self {
+        let (document_start, document_end) = (document.start, document.end);
+        let labels = [UNSET; L];
+        Self {
+            start: span.start,
+            end: span.end,
+            document_start,
+            document_end,
+            limit: document_end,
+            labels,
+            tagged: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn hit(&self) -> Hit {
+        Hit::new(self.start..self.end, &self.document())
+    }
+
+    pub fn document(&self) -> Range<u32> {
+        self.document_start..self.document_end
+    }
+
+    #[inline(always)]
+    pub fn open(&self) -> u32 {
+        gap(self.start, self.document_end)
+    }
+
+    #[inline(always)]
+    pub fn close(&self) -> u32 {
+        gap(self.end, self.document_end)
+    }
+
+    /// Takes over the labels that `other` has set.
+    pub fn with_labels_of(mut self, other: &Self) -> Self {
+        let pairs = self.labels.iter_mut().zip(other.labels);
+        pairs.filter(|(_, theirs)| *theirs != UNSET).for_each(|(ours, theirs)| *ours = theirs);
+        self
+    }
+
+    #[inline(always)]
+    fn order(&self) -> (u32, [u32; L], u32) {
+        (self.open(), self.labels, self.end)
+    }
+}
+
+/// Sorts matches by start, labels and end, and drops repeats. Every step leaves them so.
+pub fn normalize<const L: usize>(matches: &mut Vec<Match<L>>) {
+    if !matches.is_sorted_by(|a, b| a.order() < b.order()) {
+        matches.sort_by_key(Match::order);
+        matches.dedup_by(|later, first| {
+            let same = later.order() == first.order();
+            first.tagged |= same && later.tagged;
+            same
+        });
+    }
+}
+
+/// A structure's tag.
+pub struct Tag<'a> {
+    pub structure: Structure<'a>,
+    pub form: TagForm,
+    /// The instances that pass its test, if it has one.
+    pub passing: Option<Bits>,
+}
+
+impl Tag<'_> {
+    #[inline]
+    pub fn passes(&self, instance: u32) -> bool {
+        self.passing.as_ref().is_none_or(|passing| passing.contains(instance))
+    }
+
+    pub fn count(&self) -> u64 {
+        self.passing.as_ref().map_or(self.structure.len(), Bits::len).into()
+    }
+}
+
+/// How many times, or how many tokens. No bound is `u32::MAX`, which no document reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Times {
+    pub min: u32,
+    pub max: u32,
+}
+
+impl Times {
+    pub const fn exactly(times: u32) -> Self {
+        Self { min: times, max: times }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { min: self.min.saturating_add(other.min), max: self.max.saturating_add(other.max) }
+    }
+}
+
+/// A piece of a pattern.
+pub enum Step<'a> {
+    Token(Rc<Check<'a>>),
+    Tag(Rc<Tag<'a>>),
+    Sequence(Vec<Self>),
+    /// With no alternatives, nothing matches.
+    Choice(Vec<Self>),
+    /// A repeated token with no labels. `toward` is the token that must follow, where jumping to
+    /// it beats trying every length.
+    Stretch {
+        over: Rc<Check<'a>>,
+        times: Times,
+        toward: Option<Rc<Check<'a>>>,
+    },
+    Repeat(Box<Self>, Times),
+    /// A hit of an inner query, with its number among those of the pattern.
+    Inner(Box<Node<'a>>, usize),
+}
+
+impl Step<'_> {
+    /// How many tokens it can use.
+    pub fn lengths(&self) -> Times {
+        match self {
+            Self::Token(_) => Times::exactly(1),
+            Self::Tag(tag) if tag.form == TagForm::Whole => Times { min: 0, max: u32::MAX },
+            Self::Tag(_) => Times::exactly(0),
+            Self::Sequence(steps) => {
+                steps.iter().map(Self::lengths).fold(Times::exactly(0), Times::plus)
+            }
+            Self::Choice(steps) => {
+                let widen =
+                    |a: Times, b: Times| Times { min: a.min.min(b.min), max: a.max.max(b.max) };
+                steps.iter().map(Self::lengths).reduce(widen).unwrap_or(Times::exactly(0))
+            }
+            Self::Stretch { times, .. } => *times,
+            Self::Repeat(step, times) => {
+                let each = step.lengths();
+                Times {
+                    min: each.min.saturating_mul(times.min),
+                    max: each.max.saturating_mul(times.max),
+                }
+            }
+            Self::Inner(node, _) => node.lengths(),
+        }
+    }
+
+    /// Whether it can match while using neither token nor tag.
+    pub fn is_optional(&self) -> bool {
+        match self {
+            Self::Token(_) | Self::Tag(_) | Self::Inner(..) => false,
+            Self::Sequence(steps) => steps.iter().all(Self::is_optional),
+            Self::Choice(steps) => steps.iter().any(Self::is_optional),
+            Self::Stretch { times, .. } => times.min == 0,
+            Self::Repeat(step, times) => times.min == 0 || step.is_optional(),
+        }
+    }
+}
+
+/// Why a batch was not finished.
+pub enum Stop {
+    /// It grew too large, and should be tried again with fewer starts.
+    Crowded,
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// Applies the steps of one pattern in one run.
+pub struct Stepper<'r, const L: usize> {
+    pub run: &'r Run<'r>,
+    /// Whether the batch has a single start, so that it cannot be split.
+    pub alone: bool,
+    /// The hits of each inner query, once they are needed.
+    pub inner: Vec<OnceCell<Vec<Match<L>>>>,
+}
+
+impl<const L: usize> Stepper<'_, L> {
+    /// Replaces each match by all its extensions through `step`.
+    pub fn apply(&self, step: &Step, matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
+        if matches.is_empty() {
+            return Ok(());
+        }
+        match step {
+            Step::Token(check) if L > 0 && check.has_labels() => {
+                self.branch(matches, |it, out| {
+                    if it.end >= it.limit {
+                        return Ok(());
+                    }
+                    check.bind(it.end, it.labels, &mut |labels| {
+                        out.push(Match { end: it.end + 1, labels, ..*it });
+                        self.make_room(out.len())
+                    })
+                })?
+            }
+            Step::Token(check) => advance(check, matches),
+            Step::Tag(tag) => self.tag(tag, matches)?,
+            Step::Sequence(steps) => steps.iter().try_for_each(|step| self.apply(step, matches))?,
+            Step::Choice(steps) => {
+                let (before, mut branch) = (std::mem::take(matches), Vec::new());
+                for step in steps {
+                    branch.clone_from(&before);
+                    self.apply(step, &mut branch)?;
+                    matches.append(&mut branch);
+                    self.make_room(matches.len())?;
+                    self.run.budget.check()?;
+                }
+                normalize(matches);
+            }
+            Step::Stretch { over, times, toward } => {
+                self.stretch(over, *times, toward.as_deref(), matches)?
+            }
+            Step::Repeat(step, times) => self.repeat(step, *times, matches)?,
+            Step::Inner(node, number) => {
+                let inner = super::node::once(&self.inner[*number], || node.collect(self.run))?;
+                self.branch(matches, |it, out| {
+                    let from = inner.partition_point(|other| other.open() < it.close());
+                    let next = inner[from..].iter().take_while(|other| other.open() == it.close());
+                    let joined = |other: &Match<L>| Match {
+                        end: other.end,
+                        tagged: true,
+                        ..it.with_labels_of(other)
+                    };
+                    out.extend(next.filter(|other| other.end <= it.limit).map(joined));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn make_room(&self, matches: usize) -> Result<(), Stop> {
+        match matches {
+            0..=CROWD => Ok(()),
+            _ if !self.alone => Err(Stop::Crowded),
+            _ => Ok(self
+                .run
+                .budget
+                .hold(4 * matches * size_of::<Match<L>>(), "the matches at one place")?),
+        }
+    }
+
+    /// Replaces each match by those that `extend` appends for it.
+    #[inline]
+    fn branch(
+        &self,
+        matches: &mut Vec<Match<L>>,
+        mut extend: impl FnMut(&Match<L>, &mut Vec<Match<L>>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let mut out = Vec::with_capacity(2 * matches.len());
+        for it in matches.iter() {
+            extend(it, &mut out)?;
+            self.make_room(out.len())?;
+        }
+        self.run.spend(out.len().saturating_sub(matches.len()))?;
+        normalize(&mut out);
+        *matches = out;
+        Ok(())
+    }
+
+    fn tag(&self, tag: &Tag, matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
+        let (structure, passes) = (&tag.structure, |&instance: &u32| tag.passes(instance));
+        match tag.form {
+            TagForm::Open => {
+                matches.retain(|it| structure.opening(it.close()).any(|it| passes(&it)))
+            }
+            TagForm::Close => {
+                matches.retain(|it| structure.closing(it.end, &it.document()).any(|it| passes(&it)))
+            }
+            TagForm::Whole => self.branch(matches, |it, out| {
+                let ends = structure
+                    .opening(it.close())
+                    .filter(passes)
+                    .map(|instance| structure.span(instance).end);
+                out.extend(ends.filter(|&end| end <= it.limit).map(|end| Match { end, ..*it }));
+                Ok(())
+            })?,
+        }
+        matches.iter_mut().for_each(|it| it.tagged = true);
+        Ok(())
+    }
+
+    /// Takes time in proportion to the text and the result, however the stretches overlap.
+    fn stretch(
+        &self,
+        over: &Check,
+        times: Times,
+        toward: Option<&Check>,
+        matches: &mut Vec<Match<L>>,
+    ) -> Result<(), Stop> {
+        // Tokens known to pass, and the last match made.
+        let (mut passing, mut made) = (0..0, None);
+        let mut targets = Vec::new();
+        self.branch(matches, |it, out| {
+            let furthest = it.limit.min(it.end.saturating_add(times.max));
+            if over.is_any() {
+                passing = it.end..furthest;
+            } else if !passing.contains(&it.end) {
+                passing = it.end..it.end;
+            }
+            while passing.end < furthest && over.holds(passing.end) {
+                passing.end += 1;
+            }
+            let mut ends = it.end.saturating_add(times.min)..passing.end.min(furthest) + 1;
+            if let Some((_, _, end)) =
+                made.filter(|&(open, labels, _)| (open, labels) == (it.open(), it.labels))
+            {
+                ends.start = ends.start.max(end);
+            }
+            if ends.is_empty() {
+                return Ok(());
+            }
+            made = Some((it.open(), it.labels, ends.end));
+            if let Some(toward) = toward {
+                targets.clear();
+                toward.positions().extend(ends, 0, &mut targets);
+                self.make_room(out.len() + targets.len())?;
+                out.extend(targets.iter().map(|&end| Match { end, ..*it }));
+            } else {
+                self.make_room(out.len() + ends.len())?;
+                out.extend(ends.map(|end| Match { end, ..*it }));
+            }
+            Ok(())
+        })
+    }
+
+    fn repeat(&self, step: &Step, times: Times, matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
+        // A pass costs about as much as a few matches even when it has only one.
+        let pass = |matches: &mut Vec<Match<L>>| {
+            self.run.spend(matches.len() + 16)?;
+            self.apply(step, matches)
+        };
+        // Optional passes that match nothing make up any least number.
+        let least = if step.is_optional() { 0 } else { times.min };
+        for _ in 0..least {
+            let before = matches.clone();
+            pass(matches)?;
+            if *matches == before {
+                break;
+            }
+        }
+        let lengths = step.lengths();
+        let distinct = lengths.min == lengths.max && lengths.min > 0 && L == 0;
+        let distinct = distinct && matches.is_sorted_by(|a, b| a.open() < b.open());
+        let mut seen: HashSet<Match<L>> = matches.iter().copied().filter(|_| !distinct).collect();
+        let mut frontier = matches.clone();
+        for _ in least..times.max {
+            pass(&mut frontier)?;
+            if !distinct {
+                self.run.spend(8 * frontier.len())?;
+                frontier.retain(|it| seen.insert(*it));
+            }
+            if frontier.is_empty() {
+                break;
+            }
+            matches.extend(&frontier);
+            self.make_room(matches.len())?;
+        }
+        normalize(matches);
+        Ok(())
+    }
+}
+
+/// Moves each match over one token, or drops it.
+fn advance<const L: usize>(check: &Check, matches: &mut Vec<Match<L>>) {
+    let mut kept = 0;
+    for index in 0..matches.len() {
+        let it = matches[index];
+        let passes = it.end < it.limit && check.holds(it.end);
+        matches[kept] = Match { end: it.end + 1, ..it };
+        kept += usize::from(passes);
+    }
+    matches.truncate(kept);
+}
