@@ -56,6 +56,7 @@ fn expressions_mean_what_they_do_in_pcre() {
         (r"(.)\1", &["aa", "žž"], &["ab"]),
         (r"(?i)(.)\1", &["aA", "Žž"], &["ab"]),
         (r"(?<x>.)(.)\g{-1}\k<x>(?P=x)", &["abbaa"], &["ababa"]),
+        ("(?=b)?()*a", &["a"], &["b"]),
         ("un(?!do).*", &["under"], &["undo"]),
         (".*(?<!s)s", &["cats"], &["mess"]),
         ("(a(?i)b|c)d", &["aBd", "Cd"], &["Abd", "cD"]),

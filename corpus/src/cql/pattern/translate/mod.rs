@@ -110,7 +110,7 @@ impl<'a> Translator<'a> {
                 (size, at_start) = (size + 1, true);
             } else if !self.skip_idle_anchor(at_start) {
                 let written = self.out.text.len();
-                size += self.atom()?.map_or(Ok(1), |atom| self.repetition(atom))?;
+                size += self.atom()?.map_or(Ok(1), |atom| self.repetition(written, atom))?;
                 at_start &= self.out.text.len() == written;
             }
             if size.max(self.out.class_size) > self.limit {
@@ -167,10 +167,16 @@ impl<'a> Translator<'a> {
         }))
     }
 
-    /// Reads the quantifier, if there is one, of an item of this size.
-    fn repetition(&mut self, size: u64) -> Result<u64> {
+    /// Reads the quantifier, if there is one, of the item of this size at the byte `written`.
+    fn repetition(&mut self, written: usize, size: u64) -> Result<u64> {
         self.skip_blanks()?;
         let Some((min, max)) = self.quantifier()? else { return Ok(size) };
+        // `fancy-regex` repeats what has no width only as one of two alternatives.
+        let item = self.out.text[written..].trim_start_matches("(?:");
+        if [")", "(?=", "(?!", "(?<"].iter().any(|start| item.starts_with(start)) {
+            self.out.text.insert_str(written, r"(?:[^\s\S]|");
+            self.out.text.push(')');
+        }
         let upper = max.map(|max| max.to_string()).unwrap_or_default();
         self.out.text.push_str(&format!("{{{min},{upper}}}"));
         if self.eat("+") {
