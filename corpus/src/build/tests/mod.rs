@@ -83,5 +83,5 @@ fn documents(schema: &Schema, part: &Encoded) -> Vec<String> {
         }
         words.join(" ")
     };
-    part.documents().inside(&(0..part.summary().tokens)).map(document).collect()
+    part.documents().cut(0..part.summary().tokens).map(|(range, _)| document(range)).collect()
 }
