@@ -101,8 +101,10 @@ fn a_declared_structure_that_the_text_lacks_is_named() {
 
 #[test]
 fn a_structure_inside_its_like_doubles_nothing() {
-    let documents = ["<text> <text> x y </text> </text>", "<text> y </text>"];
-    for options in [&[][..], &["--nested", "text"]] {
+    let closing = (["<text> <text> x y </text> </text>", "<text> y </text>"], &[][..]);
+    let nesting =
+        (["<doc> <text> <text> x y </text> </text> </doc>", "y"], &["--nested", "text"][..]);
+    for (documents, options) in [closing, nesting] {
         everywhere(&documents, options, |corpus| {
             assert_eq!(corpus.spans(&[r#""x" "y" within <text/>"#]), json!([[0, 2]]));
             assert_eq!(corpus.ask(&["count", "[]"])["tokens"], 3);

@@ -3,9 +3,6 @@
 //! A command is a struct of arguments with a method `run(self, &Options, Output)`. It describes
 //! its result as a [`Report`](output::Report), which [`Output`] prints in the chosen format.
 
-// The frame stands before the commands that use it.
-#![allow(dead_code, unused)]
-
 mod corpora;
 mod demo;
 mod failure;

@@ -9,6 +9,7 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use sirenia_node::{Session, SourceInfo};
 
+pub use self::add::Add;
 use crate::options::Options;
 use crate::output::Output;
 use crate::output::text::counted;
@@ -20,7 +21,7 @@ const MOST_SHOWN: usize = 20;
 #[derive(Subcommand)]
 pub enum Command {
     /// Add files to a corpus, or make one of them
-    Add(Box<add::Add>),
+    Add(Box<Add>),
     /// List the corpora
     List(describe::List),
     /// Describe a corpus: its size, attributes, structures, sources and parts

@@ -1,6 +1,7 @@
 //! The `demo` command: six nodes on this machine, a text, and a narrated tour of real commands.
 
 mod affixes;
+mod reading;
 mod sample;
 mod stage;
 
@@ -11,10 +12,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
+use clap::Args;
 use serde_json::Value;
 use sirenia_corpus::input;
 
+use self::reading::Reading;
 use self::stage::{Interrupt, Stage};
 use crate::failure::usage;
 use crate::options::Options;
@@ -40,49 +42,6 @@ pub struct Demo {
     files: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
-}
-
-/// The options of `add` that the demo hands on, as they were given.
-struct Reading(Vec<OsString>);
-
-const READING: [&str; 10] = [
-    "attrs",
-    "registry",
-    "input-format",
-    "encoding",
-    "entities",
-    "doc-structure",
-    "nested",
-    "multi",
-    "locale",
-    "part-tokens",
-];
-
-impl Args for Reading {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(READING.map(|name| {
-            let option = Arg::new(name).long(name).value_name("VALUE").action(ArgAction::Append);
-            option.help("As for add").requires("files").hide_short_help(name != "attrs")
-        }))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl FromArgMatches for Reading {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = |name| {
-            let values = matches.get_many::<String>(name).into_iter().flatten();
-            values.map(move |value| format!("--{name}={value}").into())
-        };
-        Ok(Self(READING.into_iter().flat_map(given).collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|reading| *self = reading)
-    }
 }
 
 impl Demo {
@@ -172,9 +131,8 @@ impl Tour {
             }
             let mut args = [&["add".into(), CORPUS.into()], reading, &["--".into()]].concat();
             args.extend(share.iter().map(OsString::from));
-            self.stage.ask(name, &args)?;
             let before = tokens;
-            tokens = figure(&self.stage.ask(name, &["info", CORPUS])?["tokens"]);
+            tokens = figure(&self.stage.ask(name, &args)?["tokens"]);
             let (files, size) = (share.len() as u64, tokens.saturating_sub(before));
             self.tell(&format!(
                 "{name} adds {}: {}",

@@ -115,7 +115,7 @@ impl Stage {
     pub fn ask(&self, folder: &str, args: &[impl AsRef<OsStr>]) -> Result<Value> {
         let answer = self.path("answer.json");
         self.finish(
-            self.command(folder, args).args(["--format", "json"]).stdout(File::create(&answer)?),
+            self.command(folder, &["--format=json"]).args(args).stdout(File::create(&answer)?),
         )?;
         Ok(serde_json::from_slice(&fs::read(answer)?)?)
     }

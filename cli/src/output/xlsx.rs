@@ -1,9 +1,9 @@
 //! A workbook: the rows on as many sheets as they need, then a sheet about them.
 
-use std::io::Write;
+use std::io::{self, Seek, Write};
 
 use anyhow::Result;
-use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{Format, Workbook, Worksheet};
 use sirenia_corpus::Error;
 
 use super::Report;
@@ -15,7 +15,7 @@ const SHEET_ROWS: usize = 1_048_575;
 const CELL_UNITS: usize = 32_767;
 
 /// Text is stored as text, so nothing in it is ever a formula.
-pub fn write(mut report: Report, out: &mut (impl Write + Send)) -> Result<()> {
+pub fn write(mut report: Report, out: &mut impl Write) -> Result<()> {
     let mut book = Workbook::new();
     add_rows(&mut book, Grid::new(&mut report, true), SHEET_ROWS)?;
     let about = book.add_worksheet().set_name("about")?.set_column_width(0, 18)?;
@@ -27,10 +27,12 @@ pub fn write(mut report: Report, out: &mut (impl Write + Send)) -> Result<()> {
             about.write_string(row, column, String::from_iter(piece))?;
         }
     }
-    book.save_to_writer(out).map_err(|error| match error {
-        XlsxError::IoError(error) => error.into(),
-        other => other.into(),
-    })
+    // The archiver complains on stderr if its reader goes away, so it gets a file of its own.
+    let mut packed = tempfile::tempfile()?;
+    book.save_to_writer(&mut packed)?;
+    packed.rewind()?;
+    io::copy(&mut packed, out)?;
+    Ok(())
 }
 
 fn add_rows(book: &mut Workbook, grid: Grid, sheet_rows: usize) -> Result<()> {

@@ -125,8 +125,13 @@ fn plain_rows(text: &str) -> Result<Vec<Row>, Fault> {
     Ok(filled().map(|(number, line)| (number, cells(line))).collect())
 }
 
-/// The separator is the one that parts most of the last lines. With none, there is one column.
+/// Passes over the comments of `--about`. The separator is the one that parts most of the last
+/// lines. With none, there is one column.
 fn table_rows(text: &str) -> Result<Vec<Row>, Fault> {
+    let about = text.lines().take_while(|line| line.starts_with("# ") && line.contains(": "));
+    let (skipped, bytes) =
+        about.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len() + 1));
+    let text = text.get(bytes..).unwrap_or_default();
     let last: Vec<&str> =
         text.lines().rev().filter(|line| !line.trim().is_empty()).take(TOP).collect();
     let parts =
@@ -137,7 +142,7 @@ fn table_rows(text: &str) -> Result<Vec<Row>, Fault> {
     builder.delimiter(separator).has_headers(false).flexible(true);
     let row = |record: csv::Result<csv::StringRecord>| {
         let record = record.map_err(|error| (None, error.to_string()))?;
-        let line = record.position().map_or(1, csv::Position::line);
+        let line = skipped + record.position().map_or(1, csv::Position::line);
         if record.get(0).is_some_and(|cell| cell.contains('\n')) {
             return Err((Some(line), "a quotation mark opens here and runs over the line".into()));
         }

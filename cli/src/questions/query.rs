@@ -25,6 +25,7 @@ pub fn not_an_option(text: &str) -> Result<String, &'static str> {
 
 /// A corpus, a query and its steps.
 #[derive(Args)]
+#[command(next_help_heading = None)]
 pub struct Hits {
     /// A corpus, or CORPUS@VERSION
     pub corpus: String,
