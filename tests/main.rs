@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
 mod counting;
+mod dart;
 mod demo;
 mod errors;
 mod formats;

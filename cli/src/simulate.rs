@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::Value;
 use sirenia_corpus::Cell;
-use sirenia_simulations::throughput::{self, Costs};
+use sirenia_simulations::throughput::{self, Costs, real};
 use sirenia_simulations::{COPIES, Keys, Kind, Plot, Progress, Setup, balance, churn, scale};
 
 use crate::options::Options;
@@ -80,9 +80,13 @@ struct Balance {
 }
 
 #[derive(Args)]
+#[command(mut_arg("nodes", |nodes| nodes.default_value_if("real", "true", "4,8,16")))]
 struct Throughput {
     #[command(flatten)]
     indexes: Indexes,
+    /// Check the model against real nodes in this process, by default 4, 8 and 16
+    #[arg(long, conflicts_with_all = ["scheme", "copies", "plots"])]
+    real: bool,
     /// The characters in a prefix, suffix or infix
     #[arg(long, default_value_t = 4, value_name = "N")]
     affix: usize,
@@ -180,15 +184,18 @@ impl Throughput {
         let setup = self.indexes.setup(options, seed)?;
         let (request, tested, returned) = (self.request_cost, self.test_cost, self.return_cost);
         let costs = Costs { request, tested, returned };
-        let rows = watched(|progress| throughput::run(&setup, costs, self.affix, progress))?;
-        let report = placement_report(&setup, &rows)?.line(format!(
+        let (report, plots) = if self.real {
+            let rows = watched(|progress| real::run(&setup, costs, self.affix, progress))?;
+            (placement_report(&setup, &rows)?, Vec::new())
+        } else {
+            let rows = watched(|progress| throughput::run(&setup, costs, self.affix, progress))?;
+            (placement_report(&setup, &rows)?, throughput::plots(&setup, &rows))
+        };
+        let report = report.field("costs_us", serde_json::to_value(costs)?).line(format!(
             "a request is taken to cost {request} µs, a key tested {tested} µs, \
              and a keyword returned {returned} µs"
         ));
-        Ok((
-            report.field("costs_us", serde_json::to_value(costs)?),
-            throughput::plots(&setup, &rows),
-        ))
+        Ok((report, plots))
     }
 }
 

@@ -6,7 +6,7 @@ use sirenia_dart::{Formula, Tree};
 
 #[test]
 #[ignore = "needs the reference vectors, which lie outside the repository"]
-fn the_published_tree_matches_every_vector() {
+fn the_published_tree_matches_every_shared_vector() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared");
     if !folder.is_dir() {
         return eprintln!("skipped: there is no {}", folder.display());

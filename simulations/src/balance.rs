@@ -10,7 +10,7 @@ use sirenia_corpus::{Error, Result};
 use sirenia_dart::{AnswerCache, Digest, Kind, Lookup};
 
 use crate::plot::{Plot, Scale, Series};
-use crate::setup::{Index, infix, prefix, rounded, share, suffix, within};
+use crate::setup::{Index, infix, prefix, share, spread, suffix, within};
 use crate::{Keys, Progress, Setup};
 
 /// What a cached answer is charged: a keyword with its counts in a few dozen parts.
@@ -139,15 +139,6 @@ fn draw(setup: &Setup, requests: &Requests) -> Result<Vec<Request>> {
     Ok(stream)
 }
 
-/// The CV of the loads, and their maximum over their mean.
-fn spread(loads: &[u64]) -> (f64, f64) {
-    let count = loads.len() as f64;
-    let mean = loads.iter().sum::<u64>() as f64 / count;
-    let variance = loads.iter().map(|&load| (load as f64 - mean).powi(2)).sum::<f64>() / count;
-    let most = loads.iter().copied().max().unwrap_or(0) as f64;
-    (rounded(variance.sqrt() / mean, 3), rounded(most / mean, 2))
-}
-
 fn distinct_affixes(keys: &Keys) -> Vec<Lookup> {
     let folded = keys.keywords().iter().map(|keyword| sirenia_dart::fold(keyword));
     let long = folded.filter(|keyword| keyword.chars().count() >= AFFIX_LENGTH);
@@ -217,11 +208,6 @@ pub fn plots(setup: &Setup, rows: &[Row]) -> Vec<Plot> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn spread_is_relative_to_the_mean() {
-        assert_eq!(spread(&[2, 4, 4, 4, 5, 5, 7, 9]), (0.4, 1.8));
-    }
 
     #[test]
     fn stars_choose_the_kind_of_look_up() {

@@ -191,8 +191,9 @@ impl Plot {
             let ticks = vec![0.0, 20.0, 40.0, 60.0, 80.0, 100.0];
             return Axis { range: 0.0..104.0, log: false, ticks };
         }
-        let powers = self.points().filter(|it| it.1 > 0.0).map(|it| it.1.log10().floor() as i32);
-        let (low, high) = (powers.clone().min().unwrap_or(0), powers.max().unwrap_or(0) + 1);
+        let powers = self.points().filter(|it| it.1 > 0.0).map(|it| it.1.log10());
+        let low = powers.clone().map(|power| power.floor() as i32).min().unwrap_or(0);
+        let high = powers.map(|power| power.ceil() as i32).fold(low + 1, i32::max);
         let ticks = (low..=high).map(|power| 10_f64.powi(power)).collect();
         Axis { range: 10_f64.powi(low)..10_f64.powi(high), log: true, ticks }
     }

@@ -117,6 +117,15 @@ pub(crate) fn infix(keyword: &str, length: usize) -> Lookup {
     Lookup::Infix(keyword.chars().skip(skipped).take(length).collect())
 }
 
+/// The CV of the loads, and their maximum over their mean.
+pub(crate) fn spread(loads: &[u64]) -> (f64, f64) {
+    let count = loads.len() as f64;
+    let mean = loads.iter().sum::<u64>() as f64 / count;
+    let variance = loads.iter().map(|&load| (load as f64 - mean).powi(2)).sum::<f64>() / count;
+    let most = loads.iter().copied().max().unwrap_or(0) as f64;
+    (rounded(variance.sqrt() / mean, 3), rounded(most / mean, 2))
+}
+
 /// Rounds a measure to the digits that mean something.
 pub(crate) fn rounded(value: f64, decimals: i32) -> f64 {
     let scale = 10_f64.powi(decimals);
@@ -138,6 +147,11 @@ mod tests {
         assert_eq!(suffix("žluťoučký", 4), Lookup::Suffix("učký".into()));
         assert_eq!(infix("žluťoučký", 3), Lookup::Infix("ťou".into()));
         assert_eq!(suffix("až", 4), Lookup::Suffix("až".into()));
+    }
+
+    #[test]
+    fn spread_is_relative_to_the_mean() {
+        assert_eq!(spread(&[2, 4, 4, 4, 5, 5, 7, 9]), (0.4, 1.8));
     }
 
     #[test]

@@ -84,7 +84,7 @@ fn lists() -> Option<PathBuf> {
 
 #[test]
 #[ignore = "needs real word lists, which lie outside the repository"]
-fn the_adaptive_tree_is_even_stable_and_direct_on_real_lists() {
+fn the_adaptive_tree_is_even_stable_and_direct_on_shared_lists() {
     let Some(folder) = lists() else { return };
     let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut lists: Vec<_> = files.map(|it| (Keys::read(&it).unwrap().0, it)).collect();
@@ -110,7 +110,7 @@ fn the_adaptive_tree_is_even_stable_and_direct_on_real_lists() {
 
 #[test]
 #[ignore = "needs real word lists, which lie outside the repository"]
-fn with_its_cache_the_adaptive_tree_spreads_real_requests_better_than_dart() {
+fn with_its_cache_the_adaptive_tree_spreads_shared_requests_better_than_dart() {
     let Some(folder) = lists() else { return };
     let (keys, _) = Keys::read(&folder.join("freq-novels.tsv.zst")).unwrap();
     let setup = setup(keys, &[Kind::Adaptive, Kind::Dart], &[64, 256, 1024]);

@@ -4,6 +4,9 @@
 //! Peers work side by side and askers are never the limit, so the rate is the number of operations
 //! over the time of the busiest peer. No cache is used.
 
+mod cluster;
+pub mod real;
+
 use std::collections::HashMap;
 
 use rand::prelude::*;
@@ -36,17 +39,8 @@ impl Default for Costs {
 }
 
 impl Costs {
-    pub(crate) fn of(&self, visit: &Visit) -> f64 {
+    fn of(&self, visit: &Visit) -> f64 {
         self.request + self.tested * visit.tested as f64 + self.returned * visit.returned as f64
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        let costs = [self.request, self.tested, self.returned];
-        if self.request >= 0.001 && costs.iter().all(|cost| (0.0..=1e9).contains(cost)) {
-            return Ok(());
-        }
-        let message = "costs must be from 0 to 1e9 microseconds, and at least 0.001 for a request";
-        Err(Error::Usage(message.into()))
     }
 }
 
@@ -75,10 +69,10 @@ impl std::fmt::Display for Operation {
 }
 
 impl Operation {
-    pub(crate) const LOOKUPS: [Self; 4] = [Self::Exact, Self::Prefix, Self::Suffix, Self::Infix];
+    const LOOKUPS: [Self; 4] = [Self::Exact, Self::Prefix, Self::Suffix, Self::Infix];
 
     /// The look-up of this kind that finds `keyword` by `length` characters.
-    pub(crate) fn lookup(self, keyword: &str, length: usize) -> Lookup {
+    fn lookup(self, keyword: &str, length: usize) -> Lookup {
         match self {
             Self::Prefix => prefix(keyword, length),
             Self::Suffix => suffix(keyword, length),
@@ -142,8 +136,7 @@ impl Work {
 
 /// Measures every operation, with affixes of `length` characters.
 pub fn run(setup: &Setup, costs: Costs, length: usize, progress: Progress) -> Result<Vec<Row>> {
-    costs.check()?;
-    within("the length of an affix", length, 1..=1000)?;
+    check(costs, length)?;
     let workloads = Operation::LOOKUPS.map(|it| (it, workload(setup, it, length)));
     let rows = setup.measure(progress, |mut index| {
         let mut rows = Vec::new();
@@ -161,6 +154,15 @@ pub fn run(setup: &Setup, costs: Costs, length: usize, progress: Progress) -> Re
     }
     rows.sort_by_key(|row| row.operation as u8);
     Ok(rows)
+}
+
+fn check(costs: Costs, length: usize) -> Result<()> {
+    let all = [costs.request, costs.tested, costs.returned];
+    if costs.request < 0.001 || !all.iter().all(|cost| (0.0..=1e9).contains(cost)) {
+        let message = "costs must be from 0 to 1e9 microseconds, and at least 0.001 for a request";
+        return Err(Error::Usage(message.into()));
+    }
+    within("the length of an affix", length, 1..=1000)
 }
 
 /// The distinct look-ups of a kind, each with the number of keywords that it stands for.
