@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
+mod corpora;
 mod counting;
 mod dart;
 mod demo;
@@ -9,4 +10,7 @@ mod harness;
 mod layouts;
 mod limits;
 mod matching;
+mod membership;
+mod mesh;
+mod novels;
 mod steps;

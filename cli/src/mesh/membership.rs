@@ -4,8 +4,10 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
+use rustix::fs::Mode;
 use sirenia_node::{Invitation, Session};
 
+use crate::options::Options;
 use crate::output::text::counted;
 use crate::output::{Output, Report};
 use crate::progress::note;
@@ -32,10 +34,14 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
+    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+        // An invitation is a secret, so a file for it is made again, for its owner alone.
+        drop(output);
+        rustix::process::umask(Mode::RWXG | Mode::RWXO);
+        let (output, session) = (Output::open(options)?, options.session()?);
         output.print(match self {
-            Self::Invite { share } => invite(session, share)?,
-            Self::Join { share } => join(session, share)?,
+            Self::Invite { share } => invite(&session, share)?,
+            Self::Join { share } => join(&session, share)?,
             Self::New => {
                 session.leave()?;
                 let line = "this folder has a fresh key; `sirenia mesh invite` passes it on";

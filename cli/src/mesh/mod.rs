@@ -28,7 +28,7 @@ impl Command {
         match self {
             Self::Node(command) => command.run(options, output),
             Self::Peers => peers(&options.session()?, output),
-            Self::Mesh(command) => command.run(&options.session()?, output),
+            Self::Mesh(command) => command.run(options, output),
         }
     }
 }

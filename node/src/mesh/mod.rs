@@ -9,6 +9,8 @@ mod protocol;
 pub(crate) mod run_file;
 mod serving;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod transport;
 mod view;
 

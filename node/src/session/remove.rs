@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sirenia_corpus::{Error, PartId, Result, build, nfc};
 
-use super::{Session, SourceInfo};
+use super::{Session, SourceInfo, checked_name};
 use crate::catalogue::{Added, Batch, Change, Listing, Placed, Removal, Source};
 use crate::codec::Id;
 use crate::folder::{PartStore, Staging, WriteLock};
@@ -49,7 +49,7 @@ impl Session {
         part: PartId,
         announce: impl FnOnce(&[SourceInfo]),
     ) -> Result<Vec<SourceInfo>> {
-        let pinned = self.pin_unchecked(&self.sync_on(&nfc(corpus))?.find(&nfc(corpus))?.name)?;
+        let pinned = self.pin_unchecked(&checked_name("a corpus", corpus)?)?;
         let (listing, me) = (pinned.listing.clone(), self.folder.id()?);
         listing.check_readable()?;
         if listing.parts().all(|placed| placed.id != part) {

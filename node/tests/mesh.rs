@@ -1,0 +1,187 @@
+//! Real nodes in one process, on loopback.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::time::Duration;
+
+use sirenia_corpus::cql::PatternSpec;
+use sirenia_corpus::question::{Operation, Question, Search, Selection};
+use sirenia_corpus::{Error, Lookup, Result};
+use sirenia_dart::{COPIES, LEAVES_PER_NODE, Placement};
+use sirenia_node::{AddOptions, Config, Node, NodeOptions, Pinned, Session};
+use tempfile::TempDir;
+
+const WORDS: u64 = 3000;
+
+struct Mesh(TempDir);
+
+impl Mesh {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn config(&self, folder: &str) -> Config {
+        let path = |name| self.0.path().join(name);
+        let (key_file, runtime_dir) = (Some(path("key")), Some(path("run")));
+        Config { key_file, runtime_dir, ..Config::new(path(folder)) }
+    }
+
+    fn start(&self, folder: &str) -> Node {
+        let listen = vec!["/ip4/127.0.0.1/tcp/0".parse().unwrap()];
+        Node::start(self.config(folder), NodeOptions { listen, name: Some(folder.into()) }).unwrap()
+    }
+
+    fn start_many(&self, count: usize) -> Vec<Node> {
+        (0..count).map(|number| self.start(&format!("n{number}"))).collect()
+    }
+
+    fn visitor(&self) -> Session {
+        Session::open(self.config("visitor")).unwrap()
+    }
+
+    /// Adds the words `{start}0`, `{start}1`, … to the corpus `c`, once each.
+    fn add(&self, node: &Node, start: &str) {
+        let path = self.0.path().join(format!("{start}.vert"));
+        let words: String = (0..WORDS).map(|number| format!("{start}{number}\n")).collect();
+        fs::write(&path, format!("<doc>\n{words}</doc>\n")).unwrap();
+        node.session().add("c", &[path], &AddOptions::default(), |_, _| {}).unwrap();
+    }
+
+    fn indexed(&self) -> Pinned {
+        let whole = |pinned: &Pinned| pinned.indexed_tokens() == pinned.engine().corpus.tokens();
+        wait_for(|| self.visitor().pin("c").ok().filter(whole))
+    }
+
+    /// Waits until every node holds the keys that the placement gives it, and no more.
+    fn settled(&self, nodes: usize) -> Pinned {
+        wait_for(|| {
+            let (pinned, peers) = (self.indexed(), self.visitor().peers().unwrap());
+            let members: Vec<_> = peers.iter().map(|peer| peer.peer_id.to_bytes()).collect();
+            let placement = Placement::new(pinned.leaf_table("word")?, &members, COPIES);
+            let held: Vec<_> = peers.iter().map(|peer| peer.keywords).collect();
+            (peers.len() == nodes && held == placement.loads()).then(|| self.indexed())
+        })
+    }
+}
+
+#[track_caller]
+fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let pause = || std::thread::sleep(Duration::from_millis(400));
+    (0..300).find_map(|_| attempt().or_else(|| Some(pause()).and(None))).expect("it happens")
+}
+
+/// The tokens that the leaves count for a pattern.
+fn look_up(pinned: &Pinned, pattern: PatternSpec, keywords: bool) -> Option<u64> {
+    let lookup = Lookup { column: "word".into(), lower: false, pattern, keywords };
+    let found = pinned.engine().holders.look_up(&lookup).unwrap()?;
+    Some(found.entries.iter().flat_map(|entry| &entry.1).map(|pair| pair.1).sum())
+}
+
+fn regex(text: &str) -> PatternSpec {
+    PatternSpec::Regex { text: text.into(), ignore_case: true, ignore_diacritics: false }
+}
+
+fn lines(pinned: &Pinned, query: &str) -> Result<usize> {
+    let question = Question::new(Operation::Search(Selection::new(query), Search::default()));
+    pinned.engine().ask(&question)?.rows.try_fold(0, |lines, row| row.map(|_| lines + 1))
+}
+
+#[test]
+fn twelve_nodes_hold_what_the_placement_predicts_and_share_the_look_ups() {
+    let mesh = Mesh::new();
+    let nodes = mesh.start_many(12);
+    mesh.add(&nodes[0], "a");
+    mesh.add(&nodes[1], "b");
+    let mut pinned = mesh.settled(12);
+
+    let mut asked = HashSet::new();
+    for _ in 0..60 {
+        pinned.reset();
+        assert_eq!(look_up(&pinned, regex("A17"), true), Some(1));
+        asked.extend(pinned.route().into_iter().map(|visit| visit.holder.peer_id));
+    }
+    assert_eq!(asked.len(), COPIES);
+
+    let patterns =
+        [("a1.*|a12.*", 1111), (".*99|.*9", 600), (".*234.*", 6), ("b2.*7", 111), ("z", 0)];
+    for ((pattern, tokens), keywords) in
+        patterns.into_iter().flat_map(|it| [(it, true), (it, false)])
+    {
+        assert_eq!(look_up(&pinned, regex(pattern), keywords), Some(tokens), "{pattern}");
+    }
+    let mut many: Vec<_> = (0..120_000).map(|number| format!("b{number}")).collect();
+    many.sort();
+    assert_eq!(look_up(&pinned, PatternSpec::OneOf(many), false), Some(WORDS));
+    assert!(!pinned.stats().fallback);
+}
+
+#[test]
+fn a_node_remembers_answers_until_it_is_told_not_to() {
+    let mesh = Mesh::new();
+    let nodes = mesh.start_many(2);
+    mesh.add(&nodes[0], "a");
+    mesh.settled(2);
+    let leaves_asked = |reset: bool| {
+        let mut pinned = nodes[1].session().pin("c").unwrap();
+        if reset {
+            pinned.reset();
+        }
+        assert_eq!(look_up(&pinned, regex("a5"), true), Some(1));
+        pinned.stats().leaves_asked
+    };
+    assert_eq!([false, false, true].map(leaves_asked), [1, 0, 1]);
+}
+
+#[test]
+fn leaves_outlive_their_holders_and_follow_the_size_of_the_mesh() {
+    let mesh = Mesh::new();
+    let mut nodes = mesh.start_many(6);
+    mesh.add(&nodes[0], "a");
+    let pinned = mesh.settled(6);
+    nodes.truncate(4);
+    assert_eq!(look_up(&pinned, regex(".*"), false), Some(WORDS));
+    mesh.settled(4);
+
+    let pinned = mesh.indexed();
+    nodes.truncate(1);
+    assert_eq!(look_up(&pinned, regex(".*"), false), None);
+    assert!(pinned.stats().fallback);
+    let target = || Some(mesh.indexed().leaf_table("word")?.target());
+    wait_for(|| target().filter(|&target| target == LEAVES_PER_NODE as u64));
+    assert_eq!(look_up(&mesh.indexed(), regex(".*"), false), Some(WORDS));
+}
+
+#[test]
+fn a_round_turns_to_another_holder_and_then_names_the_part() {
+    let mesh = Mesh::new();
+    let mut nodes: BTreeMap<_, _> = ["one", "two"].map(|name| (name, mesh.start(name))).into();
+    mesh.add(&nodes["one"], "a");
+    let [from, to] = ["one", "two"].map(|name| mesh.config(name).data.join("parts"));
+    let file = fs::read_dir(from).unwrap().next().unwrap().unwrap();
+    fs::create_dir(&to).unwrap();
+    fs::copy(file.path(), to.join(file.file_name())).unwrap();
+
+    let pinned = mesh.visitor().pin("c").unwrap();
+    let part = pinned.engine().corpus.parts[0].id;
+    let holders = pinned.holders(part);
+    nodes.remove(&*holders[0].name);
+    assert_eq!(lines(&pinned, "a7?"), Ok(10));
+    assert_eq!(pinned.holders(part), holders[1..]);
+    nodes.clear();
+    for _ in 0..2 {
+        assert_eq!(lines(&pinned, "a7?"), Err(Error::Missing(vec![part])));
+    }
+}
+
+#[test]
+fn a_pinned_version_keeps_its_files_while_they_are_removed() {
+    let mesh = Mesh::new();
+    let node = mesh.start("one");
+    mesh.add(&node, "a");
+    let files = || fs::read_dir(mesh.config("one").data.join("parts")).unwrap().count();
+    let pinned = node.session().pin("c").unwrap();
+    node.session().remove("c", &[]).unwrap();
+    assert_eq!((files(), lines(&pinned, "a7?")), (1, Ok(10)));
+    drop(pinned);
+    wait_for(|| (files() == 0).then_some(()));
+}

@@ -1,0 +1,138 @@
+//! Nodes that meet, share a catalogue, and come and go.
+
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::corpora::{add_words, files, words};
+use crate::harness::{Folder, Sandbox, column, rows, wait_for};
+
+fn part_id(folder: &Folder, number: usize) -> String {
+    folder.json(&["info", "c"])["parts"][number]["id"].as_str().unwrap().into()
+}
+
+#[test]
+fn an_add_is_seen_at_once_and_no_part_moves() {
+    let sandbox = Sandbox::new();
+    let (nodes, visitor) = (sandbox.mesh(3), sandbox.folder("visitor"));
+    assert_eq!(nodes[0].ready["http"], Value::Null);
+    for (node, (word, all)) in nodes.iter().zip([("a", "a"), ("b", "a b"), ("c", "a b c")]) {
+        add_words(&node.folder, &format!("{word}.vert"), word);
+        assert_eq!(words(&visitor, "c"), all);
+    }
+    assert_eq!(column(&visitor.json(&["peers"]), "parts"), json!([1, 1, 1]));
+    assert!(files(&visitor, "parts").is_empty());
+    assert_eq!(
+        visitor.json(&["info", "c"])["parts"][1]["holders"],
+        json!([nodes[1].ready["peer_id"]])
+    );
+    visitor.json(&["save", "c", "late", "b|c"]);
+    assert_eq!(nodes[0].folder.json(&["count", "c", "@late"])["hits"], 2);
+    assert!(visitor.fails(2, &["remove", "c"]).contains("added nothing"));
+}
+
+#[test]
+fn a_word_list_comes_from_the_leaves_also_after_a_restart() {
+    let sandbox = Sandbox::new();
+    let (mut nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));
+    add_words(&nodes[0].folder, "a.vert", "Confused confusion other");
+    add_words(&nodes[1].folder, "b.vert", "confused text");
+    for _ in 0..2 {
+        visitor.wait_until(&["info", "c"], |info| info["indexed_tokens"] == 5);
+        let answer = visitor.json(&["words", "c", "confus*"]);
+        assert_eq!(column(&answer, "count"), json!([2, 1]));
+        let stats = ["parts_asked", "parts_skipped", "fallback", "peers_asked"];
+        assert_eq!(json!(stats.map(|name| &answer["stats"][name])), json!([0, 2, false, 1]));
+        let folders: Vec<_> = nodes.drain(..).map(|node| node.stop()).collect();
+        nodes.extend(folders.iter().map(|folder| folder.start_node(&[])));
+    }
+}
+
+#[test]
+fn a_stopped_node_makes_an_error_that_names_its_part() {
+    let sandbox = Sandbox::new();
+    let (mut nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));
+    add_words(&nodes[0].folder, "a.vert", "x a");
+    add_words(&nodes[1].folder, "b.vert", "x b");
+    let lost = part_id(&visitor, 1);
+    let away = nodes.pop().unwrap().stop();
+    assert!(visitor.fails(3, &["search", "c", "x"]).contains(&lost));
+    let partial = visitor.json(&["search", "c", "x", "--partial"]);
+    let marks = ["complete", "missing", "hits", "synced"].map(|name| &partial[name]);
+    assert_eq!(json!(marks), json!([false, [lost], 1, true]));
+
+    let back = away.start_node(&[]);
+    assert_eq!(words(&visitor, "c"), "x a x b");
+    drop((back, nodes));
+    assert_eq!(visitor.json(&["info", "c"])["synced"], false);
+}
+
+#[test]
+fn a_frozen_node_is_left_out_and_taken_back() {
+    let sandbox = Sandbox::new();
+    let (nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));
+    add_words(&nodes[1].folder, "a.vert", "a");
+    nodes[1].process.signal(Signal::STOP);
+    visitor.fails(3, &["search", "c", "a"]);
+    nodes[1].process.signal(Signal::CONT);
+    visitor.wait_until(&["search", "c", "a"], |answer| answer["hits"] == 1);
+}
+
+#[test]
+fn a_lost_part_can_be_dropped_and_its_owner_can_restore_it() {
+    let sandbox = Sandbox::new();
+    let (mut nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));
+    add_words(&nodes[1].folder, "a.vert", "a");
+    add_words(&nodes[0].folder, "b.vert", "b");
+    let drop = ["remove", "c", "--part", &part_id(&visitor, 0)];
+    assert!(visitor.fails(2, &drop).contains("is not lost"));
+    let away = nodes.pop().unwrap().stop();
+    assert!(visitor.run(&drop).expect(0).stderr.contains("a.vert"));
+    assert_eq!(words(&visitor, "c"), "b");
+
+    let back = away.start_node(&[]);
+    wait_for("a message", || back.process.stderr().contains("sirenia restore c").then_some(()));
+    assert_eq!((words(&away, "c"), files(&away, "aside").len()), ("b".into(), 1));
+    away.json(&["restore", "c"]);
+    assert_eq!(words(&visitor, "c"), "b a");
+    away.fails(2, &["restore", "c"]);
+}
+
+#[test]
+fn corpora_made_apart_need_a_merge_and_a_text_added_twice_a_removal() {
+    let sandbox = Sandbox::new();
+    let [one, two] = ["one", "two"].map(|name| sandbox.folder(name));
+    add_words(&one, "a.vert", "a");
+    add_words(&two, "b.vert", "b");
+    add_words(&two, "twin.vert", "a");
+    let _nodes = [&one, &two].map(|folder| folder.start_node(&[]));
+    assert!(one.fails(2, &["count", "c", "a"]).contains("sirenia merge c"));
+    assert_eq!(rows(&one.json(&["list"])).len(), 2);
+    two.json(&["merge", "c"]);
+    assert!(one.fails(2, &["count", "c", "a"]).contains("sirenia remove c"));
+    two.json(&["remove", "c", "twin.vert"]);
+    assert_eq!(one.json(&["search", "c", "a|b"])["hits"], 2);
+}
+
+#[test]
+fn a_folder_has_one_node_and_a_port_one_listener() {
+    let sandbox = Sandbox::new();
+    let node = sandbox.folder("one").start_node(&["--name", "first"]);
+    let error = node.folder.fails(2, &["node", "--listen", "/ip4/127.0.0.1/tcp/0"]);
+    assert!(error.contains("first") && error.contains(&node.process.id().to_string()), "{error}");
+    let taken = node.ready["addresses"][0].as_str().unwrap();
+    assert!(sandbox.folder("two").fails(1, &["node", "--listen", taken]).contains("cannot listen"));
+    node.process.signal(Signal::INT);
+    node.process.wait().expect(0);
+}
+
+#[test]
+fn a_part_whose_file_is_gone_is_missing_and_not_empty() {
+    let sandbox = Sandbox::new();
+    let (nodes, visitor) = (sandbox.mesh(1), sandbox.folder("visitor"));
+    add_words(&nodes[0].folder, "a.vert", "a");
+    assert_eq!(words(&visitor, "c"), "a");
+    fs::remove_file(&files(&nodes[0].folder, "parts")[0]).unwrap();
+    visitor.fails(3, &["search", "c", "a"]);
+}
