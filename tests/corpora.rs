@@ -171,7 +171,9 @@ fn adds_at_the_same_time_make_one_corpus() {
         write_words(&folder, &format!("{word}.vert"), word);
         folder.spawn(&["add", "c", &format!("{word}.vert")])
     };
-    ["a", "b", "c", "d"].map(start).map(|adding| adding.wait().expect(0));
+    for adding in ["a", "b", "c", "d"].map(start) {
+        adding.wait().expect(0);
+    }
     assert_eq!(folder.json(&["info", "c"])["tokens"], 4);
 }
 

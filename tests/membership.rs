@@ -73,7 +73,7 @@ fn one_known_address_leads_to_the_whole_mesh_and_is_remembered() {
     add_words(&third.folder, "a.vert", "far");
     let visitor = apart();
     visitor.wait_until(&["peers", "--peer", address(&second.ready)], |it| rows(it).len() == 3);
-    drop((first, second));
+    let _stopped = [first, second].map(|node| node.stop());
     let _restarted = third.stop().start_node(&[]);
     assert_eq!(words(&visitor, "c"), "far");
 }

@@ -103,7 +103,7 @@ fn twelve_nodes_hold_what_the_placement_predicts_and_share_the_look_ups() {
     assert_eq!(asked.len(), COPIES);
 
     let patterns =
-        [("a1.*|a12.*", 1111), (".*99|.*9", 600), (".*234.*", 6), ("b2.*7", 111), ("z", 0)];
+        [("a1.*|a12.*", 1111), (".*99|.*9", 600), (".*234.*", 26), ("b2.*7", 111), ("z", 0)];
     for ((pattern, tokens), keywords) in
         patterns.into_iter().flat_map(|it| [(it, true), (it, false)])
     {

@@ -100,7 +100,7 @@ fn the_released_format_does_not_change() {
     assert_eq!(written, include_str!("records-1.hex").lines().collect::<Vec<_>>());
     let ledger = ledger(&files);
     let listing = ledger.find("c").unwrap();
-    assert_eq!(listing.version().to_string(), "VERSION");
+    assert_eq!(listing.version().to_string(), "2af365181e4696c7771ae4bb090a20bd");
     assert_eq!(listing.saved["q"].steps.len(), 5);
 }
 
