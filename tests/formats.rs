@@ -47,7 +47,7 @@ fn every_format_gives_the_same_rows() {
         print("jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(lines[0], json!({"key": ["b"], "count": 3, "per_million": 750_000.0}));
     assert_eq!(lines, rows(&corpus.ask(&["words"])));
-    let table = "lc  count  per_million\nb       3    750000.00\na       1    250000.00\n";
+    let table = "lc  count  per_million\nb       3   750,000.00\na       1   250,000.00\n";
     assert!(print("table").ends_with(table), "{}", print("table"));
 }
 

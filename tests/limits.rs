@@ -8,15 +8,19 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::harness::{Folder, Node, Outcome, Process, Sandbox, rows, wait_for};
-use crate::layouts::{Corpus, everywhere, files};
+use crate::harness::{Folder, Node, Outcome, Process, Sandbox, wait_for};
+use crate::layouts::{Corpus, files};
 
-/// Compares every pair of tokens, which in a [`long_document`] takes hours.
-const ENDLESS: &str = "1:[] []* 2:[] & 1.word=2.word";
+/// Compares every pair of tokens in a document.
+const PAIRS: &str = "1:[] []* 2:[] & 1.word=2.word";
 
-fn long_document(seed: usize) -> String {
-    Vec::from_iter((0..300_000).map(|n| format!("w{}", (n + seed) % 1009))).join(" ")
+/// Documents in which [`PAIRS`] stays below the limits, yet takes a billion steps.
+fn long_text(seed: usize) -> String {
+    let document = Vec::from_iter((0..5000).map(|n| format!("w{}", (n + seed) % 1009))).join(" ");
+    format!("<doc> {document} </doc> ").repeat(TOKENS / 5000)
 }
+
+const TOKENS: usize = 400_000;
 
 /// Runs a command with 2 GiB of address space.
 fn capped(folder: &Folder, args: &[&str]) -> Outcome {
@@ -34,12 +38,12 @@ fn assert_refused(outcome: Outcome, cause: &str) {
 
 #[test]
 fn absurd_queries_are_refused_in_little_memory() {
-    let corpus = Corpus::alone(&[&format!("{} b", "a".repeat(200))]);
+    let corpus = Corpus::alone(&[&format!("{}b", "a".repeat(200))]);
     let count = |query: &str| capped(&corpus.folder, &["count", "c", query]);
     assert_refused(count(&format!("{}\"a\"", "(".repeat(100_000))), "limit");
     assert_refused(count(&format!("[{}word=\"a\"]", "!(".repeat(50_000))), "limit");
     assert_refused(count(r#""((a{1000}){1000}){1000}""#), "regular expression");
-    assert_refused(count(r#""(a|aa)+\1(?=b)c""#), "backtrack");
+    assert_refused(count(r#""(a*)*\1(a|aa)+b(?=c)""#), "backtrack");
     assert_eq!(count(r#""(a*)*(a*)*c""#).expect(0).json()["hits"], 0);
     let far = count("[]{1000000000}");
     if far.status.success() {
@@ -49,48 +53,37 @@ fn absurd_queries_are_refused_in_little_memory() {
     }
 }
 
-/// Either the refusal, or the first page of `hits` lines.
-fn sorts_every_span(folder: &Folder, corpus: &str) {
-    let documents = folder.json(&["docs", corpus, "--limit", "all"]);
-    let sizes = rows(&documents).iter().map(|row| row["tokens"].as_u64().unwrap());
-    let spans: u64 = sizes.map(|size| size * (size + 1) / 2).sum();
-    let outcome = capped(folder, &["search", corpus, "[]+", "--sort", "right"]);
-    if outcome.status.success() {
-        assert_eq!(outcome.json()["hits"], spans);
-    } else {
-        assert_refused(outcome, "narrow");
-    }
-}
-
-#[test]
-fn sorting_every_span_of_a_long_document_ends() {
-    sorts_every_span(&Corpus::alone(&[&long_document(0)]).folder, "c");
-}
-
 #[test]
 #[ignore = "needs the novels in ../shared"]
-fn sorting_every_span_of_the_shared_novels_ends() {
+fn sorting_every_span_of_the_shared_novels_is_refused() {
     let novels = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpora/novels");
     let files = (1..=16).map(|n| novels.join(format!("novels-{n:02}.vert.zst")));
     let folder = Folder::alone();
     let mut add = folder.command(&["add", "novels", "--attrs", "word,lemma,tag"]);
     folder.sandbox.spawn(add.args(files)).wait().expect(0);
-    sorts_every_span(&folder, "novels");
+    assert_refused(capped(&folder, &["search", "novels", "[]+", "--sort", "right"]), "too many");
+}
+
+#[test]
+#[ignore = "takes the most steps that a query may, which needs a release build"]
+fn sorting_every_span_of_a_long_document_is_refused() {
+    let corpus = Corpus::alone(&[&"a b c ".repeat(100_000)]);
+    assert_refused(capped(&corpus.folder, &["search", "c", "[]+", "--sort", "right"]), "too many");
 }
 
 #[test]
 fn a_deadline_that_passes_is_an_error_even_with_partial() {
-    everywhere(&[&long_document(0), "x"], &[], |corpus| {
-        let args =
-            corpus.args(&["count", ENDLESS, "--timeout", "0.3", "--partial", "--format=json"]);
-        let outcome = corpus.folder.run(&args).expect(3);
-        assert_eq!(outcome.stdout, "");
-    });
+    let mesh = Arc::new(Sandbox::new().mesh(1));
+    let text = long_text(0);
+    for corpus in [Corpus::alone(&[&text]), Corpus::in_mesh(mesh, &files(&[&text]), &[])] {
+        let args = ["count", PAIRS, "--timeout", "0.5", "--partial", "--format=json"];
+        assert_eq!(corpus.folder.run(&corpus.args(&args)).expect(3).stdout, "");
+    }
 }
 
 #[test]
 fn rows_that_are_cut_short_never_look_whole() {
-    let corpus = Corpus::alone(&[&long_document(0)]);
+    let corpus = Corpus::alone(&[&long_text(0)]);
     let args = ["search", "c", "[]{1,8}", "--context=20", "--limit=all", "--format=json"];
     let killed = corpus.folder.spawn(&[&args[..], &["--output", "out.json"]].concat());
     let cut = corpus.folder.spawn(&args);
@@ -109,11 +102,14 @@ fn ticks(process: &Process) -> u64 {
     fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
 }
 
-fn wait_until_idle(nodes: &[Node]) {
+/// Requires that the nodes come to rest, having worked for at most two more seconds.
+fn assert_work_stops(nodes: &[Node]) {
     let all = || nodes.iter().map(|node| ticks(&node.process)).sum::<u64>();
+    let stopped = all();
     wait_for("the nodes to stop working", || {
         let before = all();
         std::thread::sleep(Duration::from_secs(1));
+        assert!(all() - stopped < 200, "the nodes work on");
         (all() - before < 3).then_some(())
     });
 }
@@ -122,11 +118,11 @@ fn wait_until_idle(nodes: &[Node]) {
 #[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
 fn an_interrupt_and_a_timeout_stop_the_work_on_every_node() {
     let nodes = Arc::new(Sandbox::new().mesh(2));
-    let corpus = Corpus::in_mesh(nodes, &files(&[&long_document(0), &long_document(1)]), &[]);
-    corpus.folder.wait_until(&["info", &corpus.name], |info| info["indexed_tokens"] == 600_000);
+    let corpus = Corpus::in_mesh(nodes, &files(&[&long_text(0), &long_text(1)]), &[]);
+    corpus.folder.wait_until(&["info", &corpus.name], |info| info["indexed_tokens"] == 2 * TOKENS);
     for options in [&[][..], &["--timeout", "4"]] {
         let before: Vec<u64> = corpus.nodes.iter().map(|node| ticks(&node.process)).collect();
-        let command = corpus.folder.spawn(&[&["count", &corpus.name, ENDLESS], options].concat());
+        let command = corpus.folder.spawn(&[&["count", &corpus.name, PAIRS], options].concat());
         for (node, before) in corpus.nodes.iter().zip(before) {
             wait_for("a node to work", || (ticks(&node.process) > before + 15).then_some(()));
         }
@@ -136,7 +132,7 @@ fn an_interrupt_and_a_timeout_stop_the_work_on_every_node() {
         } else {
             command.wait().expect(3);
         }
-        wait_until_idle(&corpus.nodes);
+        assert_work_stops(&corpus.nodes);
     }
-    assert_eq!(corpus.ask(&["count", "[]"])["hits"], 600_000);
+    assert_eq!(corpus.ask(&["count", "[]"])["hits"], 2 * TOKENS);
 }

@@ -25,7 +25,9 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
     let known = error.chain().find_map(|cause| cause.downcast_ref::<Error>());
     let mut message = format!("error: {}", visible_lines(&format!("{error:#}")));
     match known {
-        Some(Error::Query { text, place, .. }) => message += &point_at(text, place),
+        Some(Error::Query { text, place, .. }) if !text.trim().is_empty() => {
+            message += &point_at(text, place)
+        }
         Some(Error::Missing(_)) => {
             message += "\nstart the nodes that hold them, or use --partial for the rest";
         }

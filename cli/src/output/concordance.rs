@@ -7,10 +7,11 @@ use sirenia_corpus::Cell;
 
 use super::Report;
 use super::sink::Screen;
-use super::table::{FAINT, GAP, LOOK_AHEAD, direction_mark};
+use super::table::{GAP, LOOK_AHEAD};
 use super::text::{keep_end, keep_start, visible, width};
 
-const HIT: &str = "1;31";
+const BOLD_RED: &str = "1;31";
+const FAINT: &str = "2";
 /// A longer hit pushes its own right context along, not everyone's.
 const WIDEST_HIT: usize = 24;
 /// Likewise for the left context, in a file.
@@ -77,9 +78,9 @@ impl Widths {
         let room = screen.columns.unwrap_or(usize::MAX);
         let room = room.saturating_sub(self.place + GAP + self.left + 1);
         let node = keep_start(&line.node, room);
-        let mark = |text| direction_mark(text, screen);
+        let mark = |text| screen.direction_mark(text);
         let mut set = screen.paint(FAINT, &place) + mark(&place) + &" ".repeat(before);
-        set.extend([&left, mark(&left), " ", &screen.paint(HIT, &node), mark(&node)]);
+        set.extend([&left, mark(&left), " ", &screen.paint(BOLD_RED, &node), mark(&node)]);
         let after = self.node.saturating_sub(width(&node)) + 1;
         let room = room.saturating_sub(width(&node) + after);
         if room > 0 && !line.right.is_empty() {

@@ -132,3 +132,20 @@ impl Formatter for Inert {
         out.write_all(&text.as_bytes()[done..])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sirenia_corpus::Error;
+
+    use super::*;
+
+    #[test]
+    fn an_error_among_the_rows_leaves_the_object_open() {
+        let rows = [Ok(vec![Cell::Int(1)]), Err(Error::Timeout.into()), Ok(vec![Cell::Int(3)])];
+        let report =
+            Report { rows: Some(Box::new(rows.into_iter())), ..Report::list(&["count"], []) };
+        let mut out = Vec::new();
+        assert!(write_object(report, &mut out).is_err());
+        assert_eq!(out, b"{\"rows\":[\n{\"count\":1}");
+    }
+}

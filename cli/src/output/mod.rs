@@ -1,5 +1,6 @@
 //! One streaming way to print any result in any format.
 
+mod columns;
 mod concordance;
 mod delimited;
 mod flat;

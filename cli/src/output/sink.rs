@@ -24,6 +24,12 @@ impl Screen {
     pub fn paint(self, style: &str, text: &str) -> String {
         if self.colour { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() }
     }
+
+    /// What must follow right-to-left text, lest a terminal draw the next column into it.
+    pub fn direction_mark(self, text: &str) -> &'static str {
+        let leftward = |c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}');
+        if self.columns.is_some() && text.contains(leftward) { "\u{200e}" } else { "" }
+    }
 }
 
 /// Where the bytes go.

@@ -1,7 +1,8 @@
 //! A query and its steps, from arguments to a [`Selection`].
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
+use sirenia_corpus::Error;
 use sirenia_corpus::question::{Selection, Step};
 use sirenia_node::Pinned;
 
@@ -149,9 +150,10 @@ pub fn saved_name(query: &str) -> Option<&str> {
 /// A query as it stands, or the one saved under its name.
 pub fn resolve(query: &str, corpus: &Pinned) -> Result<Selection> {
     let Some(name) = saved_name(query) else { return Ok(Selection::new(query)) };
-    corpus
-        .saved(name)
-        .with_context(|| format!("cannot open @{name} (the word is \"@{name}\" in CQL)"))
+    corpus.saved(name).map_err(|error| match error {
+        Error::Usage(why) => usage(format!("{why}\nto find the word, write '\"@{name}\"'")),
+        other => other.into(),
+    })
 }
 
 /// A filter is one query, read as the `outer` one is.
