@@ -75,7 +75,7 @@ impl Parser<'_> {
             self.cursor.name().ok_or_else(|| self.cursor.expected("an attribute's name"))?;
         self.check(names::attribute(self.shape, attribute.text), attribute)?;
         let fault = match self.find_label(name) {
-            Some(label) if self.visible[label] => {
+            Some(label) if self.visible & (1 << label) != 0 => {
                 return Ok(Operand { label, attribute: attribute.text.into() });
             }
             Some(_) => "this condition's query does not set the label",

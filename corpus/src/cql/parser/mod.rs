@@ -33,7 +33,7 @@ pub fn parse(text: &str, shape: &Shape, default_attribute: Option<&str>) -> Resu
         shape,
         default_attribute,
         labels: Vec::new(),
-        visible: [false; MAX_LABELS],
+        visible: 0,
         depth: 0,
         deepest: 0,
         pattern_size: 0,
@@ -51,8 +51,8 @@ struct Parser<'a> {
     shape: &'a Shape,
     default_attribute: &'a str,
     labels: Vec<String>,
-    /// The labels that a hit of the innermost open query can set.
-    visible: [bool; MAX_LABELS],
+    /// The labels that a hit of the innermost open query can set, a bit each.
+    visible: u32,
     /// How many brackets are open.
     depth: usize,
     /// The deepest level within the innermost open query.
@@ -78,7 +78,7 @@ impl Parser<'_> {
             self.reach(self.deepest + 1)?;
         }
         self.deepest = self.deepest.max(deepest);
-        self.visible.iter_mut().zip(visible).for_each(|(inner, outer)| *inner |= outer);
+        self.visible |= visible;
         Ok(query)
     }
 
@@ -107,7 +107,8 @@ impl Parser<'_> {
                 let structure = name.text.into();
                 Query::Tag(Tag { structure, form: TagForm::Whole, test: Test::Any })
             }
-            None => self.hiding_labels(Self::choice)?,
+            None if negated => self.hiding_labels(Self::choice)?,
+            None => self.choice()?,
         });
         let relation = if within { Relation::Within(other) } else { Relation::Containing(other) };
         Ok(Some((relation, negated)))
@@ -242,8 +243,7 @@ impl Parser<'_> {
     /// Reads what stands between round brackets where one token is needed.
     fn bracketed_token(&mut self) -> Result<Token> {
         if self.cursor.keyword("meet") {
-            let (token, other) = (Box::new(self.token()?), Box::new(self.token()?));
-            return Ok(Token::Meet(token, other, self.offsets()?));
+            return self.meet();
         }
         if self.cursor.keyword("union") {
             return Ok(Token::Union(Box::new(self.token()?), Box::new(self.token()?)));
@@ -256,6 +256,18 @@ impl Parser<'_> {
             }
         })?;
         Ok(Token::Test(joined(tests, Test::Or)))
+    }
+
+    fn meet(&mut self) -> Result<Token> {
+        let (start, outer) = (self.cursor.at(), mem::take(&mut self.visible));
+        let token = Box::new(self.token()?);
+        let own = mem::take(&mut self.visible);
+        let other = Box::new(self.token()?);
+        if own & self.visible != 0 {
+            return Err(self.error_since(start, "the two tokens of a meet cannot share a label"));
+        }
+        self.visible |= own | outer;
+        Ok(Token::Meet(token, other, self.offsets()?))
     }
 
     fn offsets(&mut self) -> Result<std::ops::RangeInclusive<i32>> {
@@ -287,7 +299,7 @@ impl Parser<'_> {
         if label == self.labels.len() {
             self.labels.push(name.text.into());
         }
-        self.visible[label] = true;
+        self.visible |= 1 << label;
         Ok(label)
     }
 
@@ -295,7 +307,7 @@ impl Parser<'_> {
         self.labels.iter().position(|label| label == name.text)
     }
 
-    /// Reads a query whose tokens are no part of the hit.
+    /// Reads a negated query, which has no match to take labels from.
     fn hiding_labels(&mut self, read: fn(&mut Self) -> Result<Query>) -> Result<Query> {
         let visible = self.visible;
         let query = read(self);
