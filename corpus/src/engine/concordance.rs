@@ -2,22 +2,36 @@
 
 use std::collections::VecDeque;
 
-use super::inquiry::{Inquiry, in_batches};
+use super::inquiry::{Inquiry, in_batches, in_weighed_batches};
 use super::names::name;
 use super::selection::{Chosen, hits_in};
+use crate::cql::Bound;
 use crate::lists::decode;
 use crate::question::{Page, Search, Selection};
 use crate::round::{HitId, Layout, Line, Task};
 use crate::{Answer, Cell, Error, Head, PartRef, Result};
 
-/// How many lines are fetched in one round.
-const LINES: usize = 1 << 13;
+/// The most bytes of lines that are fetched in one round, as [`Layout::bytes`] reckons them.
+const LINE_BYTES: usize = 8 << 20;
 
 /// How many hits are named in one round.
 const HITS: u64 = 1 << 20;
 
 /// Hits in the order in which they are shown, each with its sort key if it has one.
 pub type Found<'a> = Box<dyn Iterator<Item = Result<(HitId, Option<Vec<String>>)>> + 'a>;
+
+impl Layout {
+    /// A generous guess at the size of a line whose hit has so many tokens.
+    fn bytes(&self, tokens: u32) -> usize {
+        let reach = |bound: &Bound| match bound {
+            Bound::Token(place) => place.offset.unsigned_abs() as usize,
+            Bound::Characters(most) => *most as usize / 4,
+            Bound::Structure(_, nth) => 64 * nth.unsigned_abs() as usize,
+        };
+        let tokens = tokens as usize + reach(&self.left) + reach(&self.right);
+        64 * (1 + self.refs.len()) + 16 * tokens * self.show.len()
+    }
+}
 
 impl<'a> Inquiry<'a> {
     pub fn search(&self, selection: &Selection, search: &Search, page: Page) -> Result<Answer<'a>> {
@@ -31,7 +45,9 @@ impl<'a> Inquiry<'a> {
         head.columns.extend(search.sort.as_ref().map(|_| "key"));
         (head.refs, head.hits) = (layout.refs.iter().map(name).collect(), head.total);
         let inquiry = self.clone();
-        let rows = in_batches(found, LINES, move |found| {
+        let (size, shown) = (LINE_BYTES.min(self.engine.budget.buffer()), layout.clone());
+        let weight = move |(id, _): &(HitId, _)| shown.bytes(id.len);
+        let rows = in_weighed_batches(found, size, weight, move |found| {
             let lines = inquiry.lines(found.iter().map(|(id, _)| *id), &layout)?;
             let cells = |((id, key), line): ((HitId, Option<Vec<String>>), Line)| {
                 let texts = [line.left, line.node, line.right].map(Cell::Text);

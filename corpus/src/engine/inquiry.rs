@@ -190,15 +190,31 @@ impl Page {
 
 /// Hands `rows` to `work` in batches of `size`, and gives what comes back one by one.
 pub fn in_batches<T, U>(
+    rows: impl Iterator<Item = Result<T>>,
+    size: usize,
+    work: impl FnMut(Vec<T>) -> Result<Vec<U>>,
+) -> impl Iterator<Item = Result<U>> {
+    in_weighed_batches(rows, size, |_| 1, work)
+}
+
+/// The same, with batches that end once the weights of their rows reach `size`.
+pub fn in_weighed_batches<T, U>(
     mut rows: impl Iterator<Item = Result<T>>,
     size: usize,
+    weight: impl Fn(&T) -> usize,
     mut work: impl FnMut(Vec<T>) -> Result<Vec<U>>,
 ) -> impl Iterator<Item = Result<U>> {
-    let batches =
-        std::iter::from_fn(move || match rows.by_ref().take(size).collect::<Result<Vec<T>>>() {
-            Ok(batch) if batch.is_empty() => None,
-            batch => Some(batch.and_then(&mut work)),
-        });
+    let batches = std::iter::from_fn(move || {
+        let (mut batch, mut total) = (Vec::new(), 0);
+        while total < size.max(1) {
+            match rows.next() {
+                Some(Ok(row)) => total += weight(batch.push_mut(row)),
+                Some(Err(error)) => return Some(Err(error)),
+                None => break,
+            }
+        }
+        (!batch.is_empty()).then(|| work(batch))
+    });
     batches.flat_map(|batch| {
         let (rows, error) =
             batch.map_or_else(|error| (Vec::new(), Some(error)), |rows| (rows, None));
