@@ -45,12 +45,12 @@ impl<'a> Window<'a> {
             .any(|edge| matches!(edge, Edge::Token(spot) if spot.is_label()))
     }
 
-    /// The window's positions, cut to `limits`. `None` if it ends before it starts, or counts from
-    /// a label that is not set.
+    /// The window's positions, cut to `limits`. `None` if it lies beyond them, ends before it
+    /// starts, or counts from a label that is not set.
     pub fn within(&self, hit: &Hit, labels: &[u32], limits: &Range<u32>) -> Option<Range<u32>> {
         let (start, end) = (self.left.at(hit, labels, true)?, self.right.at(hit, labels, false)?);
-        let cut = |position: i64| position.clamp(limits.start.into(), limits.end.into()) as u32;
-        (start <= end).then(|| cut(start)..cut(end))
+        let (start, end) = (start.max(limits.start.into()), end.min(limits.end.into()));
+        (start <= end).then_some(start as u32..end as u32)
     }
 
     /// The hit with its context on both sides.
