@@ -176,18 +176,21 @@ impl<'a> Reader<'a> {
         Reach { first, len, step: if last < first { -1 } else { 1 } }
     }
 
-    /// The id of the `nth` token of a reach. Outside the hit's document it is 0.
+    /// The id of the `nth` token of a reach. Outside the hit's document it is 0, but an empty
+    /// hit at a document's end still has a bin and a date.
     #[inline(always)]
     pub fn id(&self, reach: &Reach, nth: u32, hit: &Hit, patch: &Patch) -> u32 {
         let position = reach.first + reach.step * i64::from(nth);
         match self.values {
-            _ if position < hit.document_start.into() || position >= hit.document_end.into() => 0,
             Values::Position(bins) => {
-                let bin = u128::from(patch.rank(position as u32)) * u128::from(bins)
+                let bin = u128::from(patch.rank(hit.start)) * u128::from(bins)
                     / u128::from(patch.total.max(1));
                 (bin as u32).min(bins.saturating_sub(1)) + 1
             }
-            _ => self.values.id(position as u32),
+            _ if position < hit.document_start.into() => 0,
+            _ if position < hit.document_end.into() => self.values.id(position as u32),
+            _ if self.period.is_some() => self.values.id(hit.document_end - 1),
+            _ => 0,
         }
     }
 
