@@ -1,0 +1,14 @@
+//! Holds the engine to a naive model, on random corpora and random questions.
+//!
+//! Every answer must equal the model's in each layout, and so must a random page of it. A failure
+//! prints its seed, corpus and question. `SIRENIA_TEST_SEED=N` repeats one seed, and
+//! `SIRENIA_TEST_SCALE=N` tries N times as many.
+
+mod concordance;
+mod edges;
+mod layout;
+mod lists;
+mod model;
+mod random;
+mod tables;
+mod trial;
