@@ -116,8 +116,7 @@ impl<'a> Assembler<'a> {
         self.file = chunk.file;
         self.has_tokens |= !block.text.is_empty();
         self.notes.append(&block.notes);
-        self.numbers.clear();
-        self.numbers.resize(block.lines.len(), UNKNOWN);
+        self.numbers = self.part.lines.find_all(&block.lines, UNKNOWN);
         let mut structures = vec![UNKNOWN; block.names.strings.len()];
         let mut done = 0;
         for event in &block.events {

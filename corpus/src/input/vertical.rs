@@ -3,10 +3,9 @@
 //! Most lines repeat, so each is looked up whole and only a new one is taken apart.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
+use std::hash::Hash;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use hashbrown::HashMap;
 
 use super::tag::{Line, TagLine, classify, decode_entities};
 use super::{Block, File, MAX_LINE};
@@ -49,19 +48,18 @@ struct Parser {
 /// Parses whole lines, of which the first is line `first` of `file`.
 pub fn parse(text: &str, first: u64, file: &File, columns: usize, decode: bool) -> Result<Block> {
     let mut parser = Parser { block: Block::default(), columns, decode, buffer: String::new() };
-    let hasher = RandomState::default();
-    let mut seen = HashTable::<(&[u8], Meaning)>::with_capacity(text.len() / 100);
-    let mut start = 0;
-    for (end, line) in memchr::memchr_iter(b'\n', text.as_bytes()).zip(first..) {
-        let bytes = &text.as_bytes()[start..end];
-        let hash = hasher.hash_one(bytes);
-        let meaning = match seen.find(hash, |it| it.0 == bytes) {
-            Some(known) => known.1,
+    let mut short = HashMap::<(u64, u64), Meaning>::with_capacity(text.len() / 300);
+    let mut long = HashMap::<&str, Meaning>::with_capacity(text.len() / 300);
+    let (mut start, mut line) = (0, first);
+    while start < text.len() {
+        let rest = &text.as_bytes()[start..];
+        let mut read =
+            |len| parser.read(&text[start..start + len]).map_err(|fault| file.error(line, fault));
+        let (len, meaning) = match short_line(rest) {
+            Some((len, key)) => (len, recall(&mut short, key, || read(len))?),
             None => {
-                let meaning =
-                    parser.read(&text[start..end]).map_err(|fault| file.error(line, fault))?;
-                seen.insert_unique(hash, (bytes, meaning), |it| hasher.hash_one(it.0));
-                meaning
+                let len = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
+                (len, recall(&mut long, &text[start..start + len], || read(len))?)
             }
         };
         match meaning.kind {
@@ -74,9 +72,49 @@ pub fn parse(text: &str, first: u64, file: &File, columns: usize, decode: bool) 
                 REMARKS.iter().enumerate().filter(|(bit, _)| meaning.remarks >> bit & 1 == 1);
             remarks.for_each(|(_, remark)| parser.block.notes.add(remark, &file.name, Some(line)));
         }
-        start = end + 1;
+        (start, line) = (start + len + 1, line + 1);
     }
     Ok(parser.block)
+}
+
+/// The length of the first line, and its bytes as a number, if there are fewer than 16. Such a
+/// line is found with no loop and compared without a look at the text.
+#[inline(always)]
+fn short_line(text: &[u8]) -> Option<(usize, (u64, u64))> {
+    const ONES: u128 = u128::MAX / 0xff;
+    let bytes = u128::from_le_bytes(*text.first_chunk()?);
+    let zeroed = bytes ^ (ONES * u128::from(b'\n'));
+    // The lowest bit of this is the highest of the first line feed.
+    let feeds = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
+    let key = bytes & (feeds ^ feeds.wrapping_sub(1));
+    (feeds != 0).then(|| (feeds.trailing_zeros() as usize / 8, (key as u64, (key >> 64) as u64)))
+}
+
+#[inline(always)]
+fn recall<K: Hash + Eq>(
+    known: &mut HashMap<K, Meaning>,
+    key: K,
+    read: impl FnOnce() -> Result<Meaning>,
+) -> Result<Meaning> {
+    if let Some(meaning) = known.get(&key) {
+        return Ok(*meaning);
+    }
+    let meaning = read()?;
+    known.insert(key, meaning);
+    Ok(meaning)
+}
+
+/// Whether a line is a token that is indexed just as it stands. Most are.
+fn is_plain(line: &[u8], columns: usize) -> bool {
+    let (mut tabs, mut odd, mut before) = (0, line.starts_with(b"<"), b'\t');
+    for &byte in line {
+        let tab = byte == b'\t';
+        tabs += usize::from(tab);
+        // No character before U+0300, whose first byte is 0xcc, changes in NFC.
+        odd |= (byte == b'&') | (byte >= 0xcc) | (byte <= b' ') & (!tab | (before == b'\t'));
+        before = byte;
+    }
+    !odd && tabs + 1 == columns && before != b'\t'
 }
 
 impl Parser {
@@ -86,6 +124,10 @@ impl Parser {
         let line = line.trim_start_matches('\u{feff}').trim_end_matches('\r');
         if line.len() > MAX_LINE {
             return Err("the line is longer than 1 MiB");
+        }
+        if is_plain(line.as_bytes(), self.columns) {
+            self.block.lines.push(line);
+            return Ok(self.last_token(0));
         }
         if line.contains('\r') {
             return Err("a carriage return stands inside the line");
@@ -111,6 +153,10 @@ impl Parser {
         }
         remarks |= if values.all(str::is_empty) { 0 } else { EXTRA };
         self.block.lines.push(&nfc(&self.buffer));
+        self.last_token(remarks)
+    }
+
+    fn last_token(&self, remarks: u8) -> Meaning {
         Meaning { kind: Kind::Token, number: self.block.lines.len() as u32 - 1, remarks }
     }
 
