@@ -18,7 +18,7 @@ use crate::progress::{Unit, bar, note};
 pub struct Add {
     /// The corpus, which is made if there is none of this name
     corpus: String,
-    /// Verticals or plain text, compressed or not; folders of them; or - for stdin
+    /// Verticals, plain text, CoNLL-U, TEI or JSON Lines; folders of them; or - for stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The names of a vertical's columns, such as word,lemma,tag
@@ -27,15 +27,21 @@ pub struct Add {
     /// A Manatee or CWB registry file that describes the vertical
     #[arg(long, value_name = "FILE")]
     registry: Option<PathBuf>,
+    /// A CSV, TSV or xlsx table with a row of attributes for each document
+    #[arg(long, value_name = "TABLE")]
+    meta: Option<PathBuf>,
     /// Swap out the sources that this folder added from the same paths
     #[arg(long)]
     replace: bool,
     /// Read the files and say what would be added, but add nothing
     #[arg(long)]
     dry_run: bool,
-    /// vertical or text [default: by each file's name and content]
+    /// vertical, text, conllu, tei or jsonl [default: by each file's name and content]
     #[arg(long, value_name = "FORMAT", hide_short_help = true)]
     input_format: Option<Format>,
+    /// The field of JSON Lines that holds the text [default: text]
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    text_field: Option<String>,
     /// The files' encoding, such as latin2 [default: UTF-8]
     #[arg(long, value_name = "LABEL", hide_short_help = true)]
     encoding: Option<String>,
@@ -65,6 +71,8 @@ impl Add {
         let input = input::Options {
             attrs: self.attrs,
             registry: self.registry,
+            meta: self.meta,
+            text_field: self.text_field,
             format: self.input_format,
             encoding: self.encoding,
             entities: self.entities,

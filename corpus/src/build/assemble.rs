@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::filling::{Cut, Filling, INSTANCE_WEIGHT, VALUE_WEIGHT};
 use crate::input::{
-    Block, Chunk, Dictionary, Event, File, MAX_DEPTH, MAX_NAMES, Notes, Plan, TagKind,
+    Block, Chunk, Dictionary, Event, File, MAX_DEPTH, MAX_NAMES, Notes, Plan, TagKind, Tagging,
 };
 use crate::{Error, Instance, MAX_PART_TOKENS, Result, Strings};
 
@@ -131,7 +131,7 @@ impl<'a> Assembler<'a> {
         self.add_tokens(&block.text[done..], &block.lines);
         self.check_size()?;
         if chunk.last {
-            self.end_file()?;
+            self.end_file(block.tagging)?;
         }
         Ok(take(&mut self.cuts))
     }
@@ -179,25 +179,17 @@ impl<'a> Assembler<'a> {
     fn add_tag(&mut self, number: usize, event: &Event, block: &Block) -> Result<()> {
         let (tag, structure) = (&block.tags[event.tag as usize], &self.structures[number]);
         let (is_document, is_open) = (structure.is_document, !structure.open.is_empty());
-        if tag.kind == TagKind::Close {
-            if !is_open {
-                self.note(
-                    &format!("</{}> closes nothing, and is ignored", self.name(number)),
-                    event.line,
-                );
-                return Ok(());
-            }
-            return self.close(number, event.line);
+        let nests = structure.nested || block.tagging == Tagging::Tree && !is_document;
+        let closes = tag.kind == TagKind::Close;
+        if block.tagging != Tagging::Starts && (closes && !is_open || !closes && is_open && !nests)
+        {
+            self.note_unpaired(number, closes, event.line);
         }
-        if is_open && !structure.nested {
-            let name = self.name(number);
-            let remedy = if is_document {
-                String::new()
-            } else {
-                format!("; --nested {name} keeps both open")
-            };
-            self.note(&format!("<{name}> closes the <{name}> before it{remedy}"), event.line);
+        if is_open && (closes || !nests) {
             self.close(number, event.line)?;
+        }
+        if closes {
+            return Ok(());
         }
         if is_document {
             // Tags that stand between two documents go with the second.
@@ -224,6 +216,17 @@ impl<'a> Assembler<'a> {
         if tag.kind == TagKind::Empty { self.close(number, event.line) } else { Ok(()) }
     }
 
+    #[cold]
+    fn note_unpaired(&mut self, number: usize, closes: bool, line: u64) {
+        let name = self.name(number);
+        let message = match (closes, self.structures[number].is_document) {
+            (true, _) => format!("</{name}> closes nothing, and is ignored"),
+            (_, true) => format!("<{name}> closes the <{name}> before it"),
+            _ => format!("<{name}> closes the <{name}> before it; --nested {name} keeps both open"),
+        };
+        self.note(&message, line);
+    }
+
     /// Closes the innermost open instance of a structure.
     fn close(&mut self, number: usize, line: u64) -> Result<()> {
         let structure = &mut self.structures[number];
@@ -233,15 +236,17 @@ impl<'a> Assembler<'a> {
         if structure.is_document { self.end_document(line + 1) } else { Ok(()) }
     }
 
-    fn end_file(&mut self) -> Result<()> {
+    fn end_file(&mut self, tagging: Tagging) -> Result<()> {
         let end = self.part.position() as u32;
         for number in 0..self.structures.len() {
             for (index, line) in take(&mut self.structures[number].open) {
                 self.document.instances[index].end = end;
-                self.note(
-                    &format!("<{}> is closed by the end of its file", self.name(number)),
-                    line,
-                );
+                if tagging == Tagging::Pairs {
+                    self.note(
+                        &format!("<{}> is closed by the end of its file", self.name(number)),
+                        line,
+                    );
+                }
             }
         }
         self.end_document(1)?;

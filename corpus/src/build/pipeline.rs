@@ -10,7 +10,7 @@ use super::assemble::Assembler;
 use super::filling::Cut;
 use super::sources::{Ledger, hash_documents};
 use super::{Built, Progress, lock};
-use crate::input::{Block, Chunk, Chunks, Inputs, Plan};
+use crate::input::{Block, Chunk, Chunks, Inputs, Meta, Plan};
 use crate::{Budget, Encoded, Error, Result, encode};
 
 /// The most memory for parts that are being filled or encoded, however large the budget is.
@@ -43,6 +43,7 @@ struct Pipeline<'a> {
 
 struct State<'a> {
     assembler: Assembler<'a>,
+    meta: Option<Meta>,
     /// The chunk that is added next.
     turn: u64,
     tokens: u64,
@@ -58,7 +59,7 @@ pub fn run(
     store: &(dyn Fn(Encoded) -> Result<()> + Sync),
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Built> {
-    let Inputs { plan, chunks, notes } = inputs;
+    let Inputs { plan, chunks, meta, notes } = inputs;
     let assembler = Assembler::new(&plan, budget.memory(), notes);
     let pipeline = Pipeline {
         plan: &plan,
@@ -67,7 +68,14 @@ pub fn run(
         store,
         progress,
         reader: Mutex::new((chunks, 0)),
-        state: Mutex::new(State { assembler, turn: 0, tokens: 0, in_flight: 0, failure: None }),
+        state: Mutex::new(State {
+            assembler,
+            meta,
+            turn: 0,
+            tokens: 0,
+            in_flight: 0,
+            failure: None,
+        }),
         changed: Condvar::new(),
         ledger: Mutex::new(Ledger::new(&plan)),
     };
@@ -81,7 +89,9 @@ pub fn run(
     });
     let state = pipeline.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     state.failure.map_or(Ok(()), Err)?;
-    let built = lock(&pipeline.ledger).finish(state.assembler.notes.sorted());
+    let mut notes = state.assembler.notes;
+    state.meta.map_or(Ok(()), |meta| meta.finish(&mut notes))?;
+    let built = lock(&pipeline.ledger).finish(notes.sorted());
     match plan.only_file() {
         _ if !built.parts.is_empty() => Ok(built),
         Some(file) => Err(file.error(None, "it holds no tokens")),
@@ -108,16 +118,20 @@ impl<'a> Pipeline<'a> {
     fn work(&self) -> Result<()> {
         let mut chunk = Chunk::default();
         loop {
-            let (read, turn) = {
-                let (chunks, count) = &mut *lock(&self.reader);
-                *count += 1;
-                (chunks.next(self.plan, self.pace.chunk, &mut chunk), *count - 1)
-            };
+            let mut reader = lock(&self.reader);
+            let (read, turn) = (reader.0.next(self.plan, self.pace.chunk, &mut chunk), reader.1);
+            reader.1 += 1;
             if read == Ok(false) {
                 return Ok(());
             }
+            let held = chunk.is_large().then_some(reader);
             let block = read.and_then(|_| chunk.parse(self.plan));
-            self.add(turn, &chunk, block)?.into_iter().try_for_each(|cut| self.encode(cut))?;
+            let cuts = self.add(turn, &chunk, block)?;
+            if held.is_some() {
+                chunk = Chunk::default();
+            }
+            drop(held);
+            cuts.into_iter().try_for_each(|cut| self.encode(cut))?;
         }
     }
 
@@ -125,7 +139,10 @@ impl<'a> Pipeline<'a> {
     fn add(&self, turn: u64, chunk: &Chunk, block: Result<Block>) -> Result<Vec<Cut>> {
         let mut state = self.wait(lock(&self.state), |state| state.turn == turn)?;
         self.budget.check()?;
-        let block = block?;
+        let mut block = block?;
+        if let Some(meta) = &mut state.meta {
+            meta.join(&mut block, self.plan.file(chunk.file))?;
+        }
         let cuts = state.assembler.add(chunk, &block)?;
         state.tokens += block.text.len() as u64;
         (self.progress)(Progress { bytes: chunk.done, tokens: state.tokens });

@@ -77,7 +77,20 @@ pub struct Block {
     pub names: Dictionary,
     /// The names and values of the tags' attributes, by turns.
     pub attributes: Strings,
+    pub tagging: Tagging,
     pub notes: Notes,
+}
+
+/// How a format's tags pair up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tagging {
+    /// They should, and it is reported where they do not.
+    #[default]
+    Pairs,
+    /// A structure may end just because the next of its name starts, or the file ends.
+    Starts,
+    /// They do, and any structure may lie inside itself.
+    Tree,
 }
 
 /// A tag at its place.

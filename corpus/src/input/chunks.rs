@@ -9,7 +9,7 @@ use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 use super::files::{Origin, mend_line_ends};
 use super::open::{Bytes, unreadable};
 use super::survey::Reading;
-use super::{Block, MAX_UNIT, Plan, text, vertical};
+use super::{Block, MAX_TEI, MAX_UNIT, Plan, conllu, jsonl, tei, text, vertical};
 use crate::Result;
 
 /// Whole lines of one file.
@@ -23,7 +23,7 @@ pub struct Chunk {
     pub last: bool,
     /// The stored bytes of all files that were read up to its end.
     pub done: u64,
-    /// The lines. The last ends in a line feed too.
+
     pub(super) bytes: Vec<u8>,
 }
 
@@ -45,12 +45,21 @@ impl Chunk {
             let message = "the line is not UTF-8; name the file's encoding with --encoding";
             file.error(self.line_at(error.valid_up_to()), message)
         })?;
-        match *reading {
+        let schema = &plan.schema;
+        match reading {
             Reading::Vertical { decode } => {
-                vertical::parse(text, self.line, file, plan.schema.columns.len(), decode)
+                vertical::parse(text, self.line, file, schema.columns.len(), *decode)
             }
-            Reading::Text { wrapped } => Ok(text::parse(text, self, file, wrapped, &plan.schema)),
+            Reading::Text { wrapped } => Ok(text::parse(text, self, file, *wrapped, schema)),
+            Reading::Conllu(layout) => conllu::parse(text, self, file, layout, schema),
+            Reading::Jsonl { field } => jsonl::parse(text, self, file, field, schema),
+            Reading::Tei { tokenised } => tei::parse(text, file, *tokenised, schema),
         }
+    }
+
+    /// Whether it is so large that no other should be read while it is in memory.
+    pub fn is_large(&self) -> bool {
+        self.bytes.len() > MAX_UNIT / 2
     }
 
     fn line_at(&self, at: usize) -> u64 {
@@ -117,20 +126,21 @@ impl Current {
             if file.bare_returns {
                 mend_line_ends(bytes);
             }
-            if chunk.last {
-                bytes.push(b'\n');
-                break bytes.len();
-            }
-            let (end, unit) = match reading {
-                Reading::Text { wrapped: true } => (after_blank_line(bytes), "paragraph"),
-                _ => (memrchr(b'\n', bytes).map(|at| at + 1), "line"),
+            let (end, unit, limit) = match reading {
+                Reading::Tei { .. } => (None, "TEI file", MAX_TEI),
+                Reading::Conllu(_) => (after_blank_line(bytes), "sentence", MAX_UNIT),
+                Reading::Text { wrapped: true } => (after_blank_line(bytes), "paragraph", MAX_UNIT),
+                _ => (memrchr(b'\n', bytes).map(|at| at + 1), "line", MAX_UNIT),
             };
             match end {
+                _ if chunk.last => break bytes.len(),
                 Some(end) => break end,
-                None if bytes.len() <= MAX_UNIT => {}
+                None if bytes.len() < limit => {}
                 None => {
-                    let message = format!("the {unit} is longer than {} MiB", MAX_UNIT >> 20);
-                    return Err(file.error(self.line, message));
+                    return Err(file.error(
+                        self.line,
+                        format!("the {unit} is longer than {} MiB", limit >> 20),
+                    ));
                 }
             }
         };

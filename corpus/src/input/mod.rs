@@ -5,22 +5,29 @@
 
 mod block;
 mod chunks;
+mod conllu;
 mod files;
+mod jsonl;
+mod meta;
 mod notes;
 mod open;
 mod options;
 mod registry;
 mod settle;
 mod survey;
+mod table;
 mod tag;
+mod tei;
 mod text;
 mod vertical;
 mod words;
+mod writer;
 
-pub(crate) use block::{Block, Dictionary, Event, TagKind};
+pub(crate) use block::{Block, Dictionary, Event, TagKind, Tagging};
 pub(crate) use chunks::{Chunk, Chunks};
 pub(crate) use files::File;
 pub use files::list;
+pub(crate) use meta::Meta;
 pub use notes::Note;
 pub(crate) use notes::Notes;
 pub use open::open;
@@ -32,6 +39,8 @@ pub(crate) use settle::Plan;
 const MAX_LINE: usize = 1 << 20;
 /// The most bytes that must be parsed as one, such as a paragraph.
 const MAX_UNIT: usize = 16 << 20;
+/// The most bytes in a TEI file, which is parsed as one.
+const MAX_TEI: usize = 256 << 20;
 /// The most attributes of a token or of a structure, and the most names of structures.
 pub(crate) const MAX_NAMES: usize = 256;
 /// The most bytes in a name.

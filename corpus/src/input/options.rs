@@ -10,10 +10,14 @@ use crate::Error;
 /// corpus.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
-    /// `--attrs`: the names of a vertical's columns.
+    /// `--attrs`: the names of a vertical's columns, or the attributes to take from CoNLL-U or TEI.
     pub attrs: Option<Vec<String>>,
     /// `--registry`: a Manatee or CWB registry file.
     pub registry: Option<PathBuf>,
+    /// `--meta`: a CSV, TSV or xlsx table with a row of attributes for each document.
+    pub meta: Option<PathBuf>,
+    /// `--text-field`: the field of JSON Lines that holds the text. The default is `text`.
+    pub text_field: Option<String>,
     /// `--input-format`: the format of every file.
     pub format: Option<Format>,
     /// `--encoding`: a label of the WHATWG Encoding Standard. The default is UTF-8.
@@ -40,9 +44,21 @@ pub enum Format {
     Vertical,
     /// Running text.
     Text,
+    /// CoNLL-U or CoNLL-U Plus.
+    Conllu,
+    /// One JSON object a line, each a document of running text.
+    Jsonl,
+    /// TEI XML, with or without `<w>`.
+    Tei,
 }
 
-const FORMATS: [(&str, Format); 2] = [("vertical", Format::Vertical), ("text", Format::Text)];
+const FORMATS: [(&str, Format); 5] = [
+    ("vertical", Format::Vertical),
+    ("text", Format::Text),
+    ("conllu", Format::Conllu),
+    ("jsonl", Format::Jsonl),
+    ("tei", Format::Tei),
+];
 
 impl FromStr for Format {
     type Err = Error;

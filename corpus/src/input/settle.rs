@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use super::files::{self, Origin, mend_line_ends};
 use super::open::unreadable;
 use super::registry::Registry;
-use super::survey::{Columns, Reading, Survey};
-use super::{Chunks, File, MAX_NAME, MAX_NAMES, Notes, Options};
+use super::survey::{Columns, Reading, Survey, offered};
+use super::{Chunks, File, MAX_NAME, MAX_NAMES, Meta, Notes, Options};
 use crate::{Error, MAX_PART_TOKENS, Result, Schema};
 
 const DEFAULT_PART_TOKENS: u32 = 16_000_000;
@@ -20,6 +20,7 @@ const DEFAULT_PART_TOKENS: u32 = 16_000_000;
 pub struct Inputs {
     pub(crate) plan: Plan,
     pub(crate) chunks: Chunks,
+    pub(crate) meta: Option<Meta>,
     pub(crate) notes: Notes,
 }
 
@@ -111,8 +112,13 @@ impl Inputs {
         }
         let files = files.into_iter().map(|(file, survey)| (file, survey.reading)).collect();
         let declared = options.registry.is_some().then_some(registry.structures);
+        let meta = options
+            .meta
+            .as_ref()
+            .map(|path| Meta::read(path, schema.document.as_ref()))
+            .transpose()?;
         let plan = Plan { schema, files, encoding, nested, declared, part_tokens };
-        Ok(Self { plan, chunks: Chunks::new(origins, done), notes })
+        Ok(Self { plan, chunks: Chunks::new(origins, done), meta, notes })
     }
 
     /// The schema of the parts.
@@ -207,6 +213,21 @@ impl Evidence<'_> {
         check_names(&columns, owner)?;
         for (file, survey) in self.files {
             let found = match (&survey.columns, own_names(&survey.columns)) {
+                (Columns::Offered(names), _)
+                    if columns.iter().all(|name| offered(names, name).is_some()) =>
+                {
+                    if given.is_none() && names.len() > columns.len() {
+                        notes.add(
+                            &format!(
+                                "only the attributes of {owner} are indexed: {}",
+                                columns.join(",")
+                            ),
+                            &file.name,
+                            None,
+                        );
+                    }
+                    continue;
+                }
                 (&Columns::Counted { widest, .. }, _) if widest < columns.len() => plural(widest),
                 (Columns::Counted { .. }, _) if given.is_some() => continue,
                 (_, Some(names)) if names != columns => {
@@ -284,6 +305,13 @@ impl Evidence<'_> {
                 let sets = names.iter().zip(columns).filter(|(name, _)| name.ends_with('/'));
                 separators.extend(sets.map(|(_, column)| (column.clone(), "|".into())));
             }
+            let sets: &[&str] = match survey.reading {
+                _ if self.existing.is_some() => &[],
+                Reading::Conllu(_) => &["feats", "deps", "misc"],
+                Reading::Tei { .. } => &["msd"],
+                _ => &[],
+            };
+            separators.extend(sets.iter().map(|&name| (name.into(), "|".into())));
         }
         separators.retain(|name, _| name.contains('.') || columns.contains(name));
         for multi in &self.options.multi {
@@ -307,7 +335,7 @@ impl Evidence<'_> {
 /// The names that a file gives its own columns.
 fn own_names(columns: &Columns) -> Option<Vec<String>> {
     match columns {
-        Columns::Fixed(names) | Columns::Counted { names: Some(names), .. } => {
+        Columns::Offered(names) | Columns::Counted { names: Some(names), .. } => {
             Some(names.iter().map(|name| name.trim_end_matches('/').into()).collect())
         }
         _ => None,

@@ -2,7 +2,7 @@
 
 use super::tag::{Line, classify};
 use super::text::is_wrapped;
-use super::{Entities, File, Format, Options, TagKind};
+use super::{Entities, File, Format, Options, TagKind, conllu, tei};
 use crate::Result;
 
 /// How many lines are looked at.
@@ -13,6 +13,9 @@ const LINES: usize = 1000;
 pub enum Reading {
     Vertical { decode: bool },
     Text { wrapped: bool },
+    Conllu(conllu::Layout),
+    Jsonl { field: String },
+    Tei { tokenised: bool },
 }
 
 /// The columns of a file's tokens.
@@ -20,8 +23,8 @@ pub enum Reading {
 pub enum Columns {
     /// No token was seen.
     Unknown,
-    /// The format names them.
-    Fixed(Vec<String>),
+    /// The format names them, and a corpus may take any of them.
+    Offered(Vec<String>),
     /// A vertical's.
     Counted {
         /// The names that it gives them. One that ends in `/` holds a set.
@@ -33,6 +36,17 @@ pub enum Columns {
         /// The most that a token has, with empty ones at its end.
         widest: usize,
     },
+}
+
+/// Where `name` is among the attributes that a format offers. `tag` and `pos` stand in for the
+/// names that it has for those.
+pub fn offered(names: &[String], name: &str) -> Option<usize> {
+    let others: &[&str] = match name {
+        "tag" => &["xpos", "pos"],
+        "pos" => &["upos"],
+        _ => &[],
+    };
+    [name].iter().chain(others).find_map(|name| names.iter().position(|it| it == name))
 }
 
 #[derive(Clone, Debug)]
@@ -83,14 +97,29 @@ impl Survey {
             None => detect(&head, &file.extension(), options)
                 .map_err(|message| file.error(None, message))?,
         };
-        Ok(match format {
-            Format::Vertical => vertical(&head, options),
-            Format::Text => Self {
-                reading: Reading::Text { wrapped: is_wrapped(&head.lines) },
-                columns: Columns::Fixed(vec!["word".into()]),
-                document: Some("doc".into()),
-            },
-        })
+        let word = vec!["word".into()];
+        let (reading, attributes) = match format {
+            Format::Vertical => return Ok(vertical(&head, options)),
+            Format::Text => (Reading::Text { wrapped: is_wrapped(&head.lines) }, word),
+            Format::Jsonl => (
+                Reading::Jsonl { field: options.text_field.clone().unwrap_or("text".into()) },
+                word,
+            ),
+            Format::Conllu => {
+                let layout =
+                    conllu::Layout::of(&head.lines).map_err(|message| file.error(None, message))?;
+                let attributes = layout.attributes();
+                (Reading::Conllu(layout), attributes)
+            }
+            Format::Tei => {
+                let tokenised = tei::is_tokenised(&text);
+                (Reading::Tei { tokenised }, tei::attributes(tokenised))
+            }
+        };
+        if head.lines.is_empty() {
+            return Ok(Self { reading, columns: Columns::Unknown, document: None });
+        }
+        Ok(Self { reading, columns: Columns::Offered(attributes), document: Some("doc".into()) })
     }
 }
 
@@ -143,14 +172,14 @@ fn detect(head: &Head<'_>, extension: &str, options: &Options) -> Result<Format,
                 .flat_map(|line| line.split('<').skip(1))
                 .any(|tag| roots.contains(&tag.split([' ', '\t', '>']).next().unwrap_or("")))
     };
-    if is_conllu(head) && options.attrs.is_none() && options.registry.is_none()
-        || ["conllu", "conllup"].contains(&extension)
-    {
-        unread("CoNLL-U")
+    if is_conllu(head, options) || ["conllu", "conllup"].contains(&extension) {
+        Ok(Format::Conllu)
     } else if is_json(head) || ["jsonl", "ndjson", "json"].contains(&extension) {
-        unread("JSON")
-    } else if !tabbed && has_root(&["TEI", "teiCorpus", "TEI.2"]) {
-        unread("TEI")
+        Ok(Format::Jsonl)
+    } else if !(tabbed && head.mostly(|line| !line.contains("</")))
+        && has_root(&["TEI", "teiCorpus", "TEI.2"])
+    {
+        Ok(Format::Tei)
     } else if !tabbed && has_root(&["html", "HTML"]) || ["html", "htm"].contains(&extension) {
         unread("HTML")
     } else if extension == "csv" && !tabbed {
@@ -178,7 +207,10 @@ fn has_prose(line: &str) -> bool {
     line.split('\t').any(|column| column.split(' ').filter(is_word).count() >= 3)
 }
 
-fn is_conllu(head: &Head<'_>) -> bool {
+fn is_conllu(head: &Head<'_>, options: &Options) -> bool {
+    // With ten names, or a registry, the user describes a vertical that only looks like it.
+    let described =
+        options.registry.is_some() || options.attrs.as_ref().is_some_and(|it| it.len() == 10);
     let is_word = |line: &str| {
         line.split('\t').count() == 10
             && line.starts_with(['0', '1'])
@@ -191,6 +223,7 @@ fn is_conllu(head: &Head<'_>) -> bool {
     };
     head.lines.iter().take_while(|line| line.starts_with('#')).any(is_comment)
         || head.tags == 0
+            && !described
             && head
                 .lines
                 .iter()

@@ -9,7 +9,7 @@ use super::packed::{PackedAt, SearchableAt};
 use super::postings::PostingsAt;
 use super::structure::StructureAt;
 use super::{
-    Contents, Draft, LayerAt, MAGIC, PartId, StructureSummary, Summary, VERSION, checksum,
+    Contents, Draft, LayerAt, MAGIC, PartId, Strings, StructureSummary, Summary, VERSION, checksum,
 };
 use crate::Schema;
 
@@ -32,12 +32,7 @@ pub struct Encoded {
 pub fn encode(schema: &Schema, mut draft: Draft) -> Encoded {
     let mut text = std::mem::take(&mut draft.text);
     let (used, counts) = drop_unused(draft.lines.len(), &mut text);
-    let values = |column: usize| {
-        Coded::new(
-            used.iter().map(|&line| draft.lines.get(line).split('\t').nth(column).unwrap_or("")),
-        )
-    };
-    let columns: Vec<Coded> = (0..schema.columns.len()).into_par_iter().map(values).collect();
+    let columns = code_columns(&draft.lines, &used, schema.columns.len());
 
     let mut file = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
     let word = schema.attribute(schema.word()).map_or(0, |word| word.column);
@@ -97,6 +92,24 @@ fn drop_unused(lines: usize, text: &mut [u32]) -> (Vec<usize>, Vec<u32>) {
     (used, counts)
 }
 
+/// The values of each column in the lines `used`.
+fn code_columns<'a>(lines: &'a Strings, used: &[usize], columns: usize) -> Vec<Coded<'a>> {
+    // One pass finds where each value ends in its line.
+    let mut ends = Vec::with_capacity(used.len() * columns);
+    for line in used.iter().map(|&line| lines.get(line)) {
+        let tabs = line.bytes().zip(0u32..).filter(|it| it.0 == b'\t').map(|it| it.1);
+        ends.extend(tabs.chain(std::iter::repeat(line.len() as u32)).take(columns));
+    }
+    let code = |column: usize| {
+        Coded::new(used.iter().zip(ends.chunks(columns)).map(|(&line, ends)| {
+            let start =
+                column.checked_sub(1).map_or(0, |before| ends[before] + 1).min(ends[column]);
+            &lines.get(line)[start as usize..ends[column] as usize]
+        }))
+    };
+    (0..columns).into_par_iter().map(code).collect()
+}
+
 /// Columns that share one dictionary.
 struct LayerPlan {
     columns: Vec<usize>,
@@ -110,17 +123,15 @@ fn plan_layers(columns: &[Coded], tokens: usize) -> Vec<LayerPlan> {
     let mut layers: Vec<LayerPlan> = Vec::new();
     for (index, column) in columns.iter().enumerate() {
         let joined = layers.iter().enumerate().find_map(|(place, layer)| {
-            let joined = layer.with(index, column);
-            let cheap = joined.rows < layer.rows + layer.rows / 2
-                || joined.rows <= tokens / TOKENS_PER_CHEAP_ROW;
-            cheap.then_some((place, joined))
+            let cheap = (layer.rows + layer.rows / 2 - 1).max(tokens / TOKENS_PER_CHEAP_ROW);
+            Some((place, layer.with(index, column, cheap)?))
         });
         match joined {
             Some((place, joined)) => layers[place] = joined,
             None => {
                 let empty =
                     LayerPlan { columns: Vec::new(), row_of: vec![0; column.ids.len()], rows: 1 };
-                layers.push(empty.with(index, column));
+                layers.extend(empty.with(index, column, usize::MAX));
             }
         }
     }
@@ -128,16 +139,33 @@ fn plan_layers(columns: &[Coded], tokens: usize) -> Vec<LayerPlan> {
 }
 
 impl LayerPlan {
-    fn with(&self, index: usize, column: &Coded) -> Self {
-        let mut rows = hashbrown::HashMap::<(u32, u32), u32>::with_capacity(
-            self.rows.max(column.values.len()),
-        );
-        let row = |(&row, &value): (&u32, &u32)| {
-            let next = rows.len() as u32;
-            *rows.entry((row, value)).or_insert(next)
-        };
-        let row_of = self.row_of.iter().zip(&column.ids).map(row).collect();
-        Self { columns: [&self.columns[..], &[index]].concat(), row_of, rows: rows.len() }
+    /// The layer with one more column, unless that takes more than `most` rows.
+    fn with(&self, index: usize, column: &Coded, most: usize) -> Option<Self> {
+        if column.values.len() - 1 > most {
+            return None;
+        }
+        // Most pairs are the first of their row or of their value, and need no hashing.
+        const NONE: (u32, u32) = (u32::MAX, 0);
+        let (mut by_row, mut by_value) = (vec![NONE; self.rows], vec![NONE; column.values.len()]);
+        let mut others = hashbrown::HashMap::<(u32, u32), u32>::new();
+        let (mut row_of, mut rows) = (Vec::with_capacity(self.row_of.len()), 0);
+        for (&row, &value) in self.row_of.iter().zip(&column.ids) {
+            let claim = |first: &mut (u32, u32), partner: u32| {
+                if *first == NONE {
+                    *first = (partner, rows);
+                }
+                (first.0 == partner).then_some(first.1)
+            };
+            let joined = claim(&mut by_row[row as usize], value)
+                .or_else(|| claim(&mut by_value[value as usize], row))
+                .unwrap_or_else(|| *others.entry((row, value)).or_insert(rows));
+            rows += u32::from(joined == rows);
+            if rows as usize > most {
+                return None;
+            }
+            row_of.push(joined);
+        }
+        Some(Self { columns: [&self.columns[..], &[index]].concat(), row_of, rows: rows as usize })
     }
 
     /// Numbers the rows by falling count, so that tables indexed by row stay in the cache.
@@ -182,7 +210,7 @@ impl LayerPlan {
                     separator,
                 );
             }
-            let mut lowered = super::Strings::default();
+            let mut lowered = Strings::default();
             column.values.iter().for_each(|value| lowered.push(&value.to_lowercase()));
             let lower = Coded::new(lowered.iter());
             let value_of: Vec<u32> = value_of.map(|value| lower.ids[value as usize]).collect();

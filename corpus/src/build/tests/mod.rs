@@ -1,6 +1,9 @@
 //! Files in, parts out, and the parts read back as text.
 
 mod files;
+mod formats;
+mod meta;
+mod shared;
 mod splitting;
 mod vertical;
 

@@ -1,0 +1,161 @@
+//! CoNLL-U, JSON Lines and TEI.
+
+use super::*;
+
+/// Spaces stand for tabs, but in comments.
+fn conllu(text: &str) -> String {
+    text.lines().map(|line| if line.starts_with("# ") { line.into() } else { line.replace(' ', "\t") } + "\n").collect()
+}
+
+const CONLLU: &str = "# newdoc id = d1\n# meta::genre = talk\n# newpar\n# sent_id = s1\n# text = Don't!\n\
+    1-2 Don't _ _ _ _ _ _ _ SpaceAfter=No\n1 Do do AUX VB Mood=Imp 0 root _ _\n2 n't not PART RB _ 1 advmod _ _\n\
+    2.1 go go VERB VB _ _ _ _ _\n3 ! ! PUNCT . _ 1 punct _ SpaceAfter=No\n\n\
+    # newdoc\n# mood = calm\n1-2 del _ _ _ _ _ _ _ _\n1 de de ADP P _ 0 root _ _\n2 el el DET D _ 1 det _ _\n\n\
+    1 # # SYM NN _ 0 root _ _";
+
+#[test]
+fn conllu_gives_syntactic_words_with_their_glue() {
+    let text = conllu(CONLLU);
+    let outcome = texts(&[("a", &text)], &attrs("word,tag")).unwrap();
+    assert_eq!(
+        outcome.documents(),
+        [
+            "Do/VB n't/RB !/. doc[0..3 genre=talk id=d1] g[1..1] g[2..2] p[0..3] s[0..3 id=s1]",
+            "de/P el/D #/NN doc[0..3] s[0..2 mood=calm] s[2..3]"
+        ]
+    );
+    assert_eq!(outcome.notes(), [""; 0]);
+    let all = texts(&[("a", &text)], &Options::default()).unwrap();
+    assert_eq!(all.schema.columns.join(","), "word,lemma,upos,xpos,feats,head,deprel,deps,misc,id");
+    assert_eq!(all.schema.separator("feats"), Some("|"));
+    for chunk in [1, 7, 90] {
+        let inputs =
+            Inputs::from_texts(&[("a", &text.replace('\n', "\r\n"))], &Options::default(), None);
+        assert_eq!(
+            run(inputs.unwrap(), &Budget::default(), Pace { threads: 2, chunk }).unwrap().built,
+            all.built
+        );
+    }
+}
+
+#[test]
+fn conllu_plus_names_its_columns() {
+    let read = |text| texts(&[("a.conllup", &conllu(text))], &Options::default());
+    let outcome = read("# global.columns = FORM NE:TYPE\n1990 DATE").map(|it| it.schema.columns);
+    assert_eq!(outcome.unwrap(), ["word", "ne_type"]);
+    assert_eq!(
+        read("# global.columns = FORM X\n1990 y\n#1 z").unwrap().documents(),
+        ["1990/y #1/z doc[0..2 file=a.conllup id=a] s[0..2]"]
+    );
+    assert!(refusal(read("# global.columns = ID X\n1 y")).contains("no FORM"));
+    assert_eq!(
+        refusal(read("# sent_id = 1\n1 a b")),
+        "a.conllup:2: a word needs 10 fields apart by tabs, and this line has 3"
+    );
+}
+
+#[test]
+fn each_json_line_is_a_document() {
+    let text = r#"{"id": 7, "text": "Caf\u00e9.\nTwo", "by": {"full name": "A\nB"}, "tags": ["x", 1990.0], "spans": [{}]}
+
+{"text": null}
+{"text": "Three"}"#;
+    let outcome = texts(&[("a.jsonl", text)], &Options::default()).unwrap();
+    assert_eq!(
+        outcome.documents(),
+        [
+            "Café . Two doc[0..3 by_full_name=A B file=a.jsonl id=7 tags=x|1990] g[1..1] p[0..2] p[2..3] s[0..2] s[2..3]",
+            "Three doc[0..1 file=a.jsonl id=a:4] p[0..1] s[0..1]"
+        ]
+    );
+    assert_eq!(
+        outcome.built.notes.iter().map(|note| note.line).collect::<Vec<_>>(),
+        [Some(1), Some(3)]
+    );
+    let body = [("a", r#"{"body": "One"}"#)];
+    assert!(
+        refusal(texts(&body, &Options::default()))
+            .ends_with("--text-field (its strings: \"body\")")
+    );
+    assert!(
+        texts(&body, &Options { text_field: Some("body".into()), ..Options::default() }).is_ok()
+    );
+    assert!(
+        refusal(texts(&[("a", "{\"text\": \"a\"}\n{\"text\": ")], &Options::default()))
+            .starts_with("a:2: ")
+    );
+}
+
+fn tei(body: &str, options: &Options) -> Result<Outcome> {
+    texts(
+        &[(
+            "a.xml",
+            &format!("<?xml version=\"1.0\"?>\n<TEI xmlns=\"x\">\n<text>{body}</text></TEI>"),
+        )],
+        options,
+    )
+}
+
+fn tei_text(body: &str, options: &Options) -> String {
+    tei(body, options).unwrap().documents().concat().replace(" file=a.xml id=a", "")
+}
+
+#[test]
+fn tei_without_words_is_running_text() {
+    let plain = Options::default();
+    assert_eq!(
+        tei_text(
+            "<div n='1'><head>One</head><div><p><hi>S</hi>ea co\n<lb break='no'/>\nws<note>Not so</note>. R&amp;D</p></div></div>",
+            &plain
+        ),
+        "One Sea cows . R & D div[0..7 n=1] div[1..7] doc[0..7] g[3..3] g[5..5] g[6..6] head[0..1] hi[1..2] lb[2..2 break=no] p[1..7] s[0..1] s[1..4] s[4..7]"
+    );
+    assert_eq!(
+        tei_text("<s>A<lb/>b. C<choice> <sic>x</sic> <corr>d</corr> </choice></s>", &plain),
+        "A b . Cd choice[3..4] corr[3..4] doc[0..4] g[2..2] lb[1..1] s[0..4]"
+    );
+}
+
+#[test]
+fn tei_with_words_keeps_their_attributes_and_spacing() {
+    let options = attrs("word,lemma,pos");
+    assert_eq!(
+        tei_text(
+            "<s><w lemma='a' type='X'>A</w> <w>del<w lemma='de'/><w lemma='el'/></w><pc pos='P'>.</pc></s>",
+            &options
+        ),
+        "A/a/X del/de+el/ .//P doc[0..3] g[2..2] s[0..3]"
+    );
+    assert_eq!(
+        tei_text("<w>a</w><w join='right'>b</w>\n<w>c</w>\n<pc join='left'>!</pc>", &attrs("word")),
+        "a b c ! doc[0..4] g[2..2] g[3..3]"
+    );
+}
+
+#[test]
+fn a_tei_header_describes_its_document() {
+    let text = "<teiCorpus><teiHeader><titleStmt><title>All</title></titleStmt></teiHeader>\n\
+        <TEI xml:id='one'><teiHeader><titleStmt><title>Sea\n Cows</title><author><forename>A</forename><surname>B</surname></author></titleStmt>\
+        <publicationStmt><date>2020</date><p>Free</p></publicationStmt><sourceDesc><date when='1887-05'/></sourceDesc></teiHeader>\
+        <text>a</text></TEI><TEI><text>b</text></TEI></teiCorpus>";
+    assert_eq!(
+        texts(&[("c.xml", text)], &Options::default()).unwrap().documents(),
+        [
+            "a doc[0..1 author=A B date=1887-05 file=c.xml id=one title=Sea Cows year=1887] s[0..1]",
+            "b doc[0..1 file=c.xml id=c] s[0..1]"
+        ]
+    );
+}
+
+#[test]
+fn broken_xml_is_refused_with_its_line() {
+    for body in
+        ["<p>a\n</div>", "a\n&mdash;", "a\n<p n=1>b</p>", &format!("a\n{}", "<hi>".repeat(2000))]
+    {
+        assert!(refusal(tei(body, &Options::default())).starts_with("a.xml:4: "), "{body}");
+    }
+    assert!(
+        refusal(texts(&[("a", "<TEI><text><p>a")], &Options::default()))
+            .ends_with("ends inside <p>")
+    );
+}

@@ -1,0 +1,89 @@
+//! Tables of metadata.
+
+use tempfile::TempDir;
+
+use super::files::write;
+use super::*;
+
+const FILES: [(&str, &str); 2] = [
+    ("a.vert", "<doc id=\"x\" year=\"1\">\na\n</doc>\n<doc id=\"y\">\nb\n</doc>"),
+    ("b.vert", "<doc>\nc\n</doc>"),
+];
+
+fn join(table: impl AsRef<[u8]>) -> Result<Outcome> {
+    let folder = TempDir::new().unwrap();
+    texts(&FILES, &Options { meta: Some(write(&folder, "table", table)), ..Options::default() })
+}
+
+#[test]
+fn a_table_joins_however_it_was_saved() {
+    let expected = [
+        "a doc[0..1 id=x main_title=A, b year=1990]",
+        "b doc[0..1 id=y]",
+        "c doc[0..1 id=b year=1991]",
+    ];
+    let tables = [
+        "id,year,main_title\nx,1990,\"A, b\"\nb,1991,\nz,1992,C\n",
+        "\u{feff}sep=;\r\nMy corpus;;\r\n;;\r\nYear;ID;Main Title\r\n1990; x ;A, b\r\n\r\n1991;b;\r\n1992;z;C",
+        "id\tyear\tmain title\rx\t1990\tA, b\rb\t1991\rb\t1991\rz\t1992\tC",
+    ];
+    for table in tables {
+        let outcome = join(table).unwrap();
+        assert_eq!(outcome.documents(), expected);
+        let notes: Vec<&str> =
+            outcome.built.notes.iter().map(|note| note.message.as_str()).collect();
+        let unmatched = [
+            "no row is about these documents: \"y\"",
+            "no document has the name in these rows: \"z\"",
+        ];
+        assert_eq!((&notes[..2], notes.len()), (&unmatched[..], 3));
+        assert_ne!(outcome.hashes(), texts(&FILES, &Options::default()).unwrap().hashes());
+    }
+}
+
+#[test]
+fn a_row_about_a_file_is_about_all_its_documents() {
+    let outcome = join("name,genre\na.vert,news\nb,talk").unwrap();
+    assert_eq!(
+        outcome.documents(),
+        [
+            "a doc[0..1 genre=news id=x name=a.vert year=1]",
+            "b doc[0..1 genre=news id=y name=a.vert]",
+            "c doc[0..1 genre=talk name=b]"
+        ]
+    );
+    assert_eq!(outcome.notes(), [""; 0]);
+}
+
+#[test]
+fn a_sheet_gives_whole_numbers_and_iso_dates() {
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let sheet = book.add_worksheet();
+    let date = rust_xlsxwriter::ExcelDateTime::from_ymd(1990, 2, 1).unwrap();
+    sheet.write(0, 1, "Texts").unwrap().write_row(2, 1, ["id", "n", "date"]).unwrap();
+    sheet.write(3, 1, "y").unwrap().write(3, 2, 12).unwrap();
+    sheet
+        .write_with_format(3, 3, &date, &rust_xlsxwriter::Format::new().set_num_format("d/m/yy"))
+        .unwrap();
+    assert_eq!(
+        join(book.save_to_buffer().unwrap()).unwrap().documents()[1],
+        "b doc[0..1 date=1990-02-01 id=y n=12]"
+    );
+}
+
+#[test]
+fn a_doubtful_table_is_refused() {
+    let cases: [(&[u8], &str); 7] = [
+        (b"id,year\nx,1\n\nx,2", "table:4: line 2 is about \"x\" too"),
+        (b"id,year\nq,1", "no row names a document: the column id has \"q\""),
+        (b"id,title\nx,A, b", "table:2: column 3 has a value but no heading"),
+        (b"id,year,Year\nx,1,2", "table:1: two columns are headed year"),
+        (b"id,title\nx,\"A\ny,B\n", "table:2: a quote is not closed"),
+        (b"id,title\nx,caf\xe9", "table:2: the line is not UTF-8"),
+        (b"id\nx", "two columns"),
+    ];
+    for (table, expected) in cases {
+        let message = refusal(join(table));
+        assert!(message.contains(expected), "{message}");
+    }
+}

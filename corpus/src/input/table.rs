@@ -1,0 +1,164 @@
+//! The rows of a CSV, TSV or xlsx file, as text.
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use calamine::{DataRef, Reader, Xlsx, XlsxError};
+
+use super::MAX_NAMES;
+use super::open::{open, unreadable};
+use crate::{Error, Result};
+
+/// The most bytes in a table, stored or as text.
+const MAX_TABLE: usize = 256 << 20;
+/// How many rows are looked at to find the separator and the header.
+pub const FIRST_ROWS: usize = 30;
+
+/// A row that is not empty.
+#[derive(Debug)]
+pub struct Row {
+    pub line: u64,
+    /// The cells up to the last that is filled, each ended by a NUL.
+    cells: String,
+}
+
+impl Row {
+    fn new<'a>(line: u64, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut cells: String =
+            cells.map(|cell| crate::nfc(cell.trim()).replace('\0', " ") + "\0").collect();
+        cells.truncate(cells.trim_end_matches('\0').len());
+        (!cells.is_empty()).then_some(Self { line, cells })
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells.split('\0')
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<Row>> {
+    let (file, mut bytes) = (path.display().to_string(), Vec::new());
+    open(path)?
+        .take(MAX_TABLE as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(&file, &error))?;
+    let rows = match &bytes[..] {
+        _ if bytes.len() > MAX_TABLE => Err((None, too_large())),
+        [b'P', b'K', 3, 4, ..] => sheet(&bytes).map_err(|message| (None, message)),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            Err((None, "an xls file is not read; save it as xlsx or CSV".into()))
+        }
+        _ => delimited(&bytes),
+    };
+    rows.map_err(|(line, message)| Error::Input { file, line, message })
+}
+
+fn too_large() -> String {
+    format!("a table can hold {} MiB in {MAX_NAMES} columns at most", MAX_TABLE >> 20)
+}
+
+fn delimited(bytes: &[u8]) -> Result<Vec<Row>, (Option<u64>, String)> {
+    let line_at = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u64 + 1;
+    let text = str::from_utf8(bytes).map_err(|error| {
+        (
+            Some(line_at(&bytes[..error.valid_up_to()])),
+            "the line is not UTF-8; save the table as \"CSV UTF-8\" or xlsx".into(),
+        )
+    })?;
+    // The reader counts line feeds alone, and only some of those in a row of blank lines.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let rows = |separator| {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).flexible(true).delimiter(separator);
+        let records = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+        records.filter_map(|record| {
+            let start = record.position()?;
+            let blank = text.as_bytes()[start.byte() as usize..]
+                .iter()
+                .take_while(|&&byte| byte == b'\n')
+                .count();
+            Row::new(start.line() + blank as u64, record.iter())
+        })
+    };
+    // The separator is the one that gives the most rows one width, and of those the widest.
+    let score = |&separator: &u8| {
+        let widths: Vec<usize> = rows(separator)
+            .take(FIRST_ROWS)
+            .map(|row| row.cells().count())
+            .filter(|&it| it > 1)
+            .collect();
+        (
+            widths.len(),
+            widths
+                .iter()
+                .map(|width| (widths.iter().filter(|it| *it == width).count(), *width))
+                .max(),
+        )
+    };
+    let separator = b"|,;\t".iter().copied().max_by_key(score).unwrap_or(b',');
+    let rows: Vec<Row> = rows(separator).collect();
+    // A quote that is never closed takes all later rows into one cell.
+    match rows.last() {
+        Some(last) if text.matches('"').count() % 2 == 1 && last.cells.contains('\n') => {
+            Err((Some(last.line), "a quote is not closed".into()))
+        }
+        _ => Ok(rows),
+    }
+}
+
+/// The rows of the first sheet that has any.
+fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
+    let unreadable = |error: XlsxError| format!("it cannot be read as xlsx: {error}");
+    let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
+    let (mut rows, mut size) = (Vec::new(), 0);
+    for name in book.sheet_names() {
+        let mut reader = book.worksheet_cells_reader(&name).map_err(unreadable)?;
+        let (mut line, mut cells) = (0, Vec::<String>::new());
+        while let Some(cell) = reader.next_cell().map_err(unreadable)? {
+            let ((row, column), value) = (cell.get_position(), cell_text(cell.get_value()));
+            if value.is_empty() {
+                continue;
+            }
+            if u64::from(row) + 1 != line {
+                rows.extend(Row::new(line, cells.iter().map(String::as_str)));
+                (line, cells) = (u64::from(row) + 1, Vec::new());
+            }
+            size += value.len() + 1;
+            if size > MAX_TABLE || column as usize >= MAX_NAMES {
+                return Err(too_large());
+            }
+            cells.resize(cells.len().max(column as usize + 1), String::new());
+            cells[column as usize] = value;
+        }
+        rows.extend(Row::new(line, cells.iter().map(String::as_str)));
+        if !rows.is_empty() {
+            break;
+        }
+    }
+    Ok(rows)
+}
+
+fn cell_text(cell: &DataRef<'_>) -> String {
+    match cell {
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) => number.to_string(),
+        DataRef::Bool(truth) => truth.to_string().to_uppercase(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            text.clone()
+        }
+        DataRef::SharedString(text) => (*text).into(),
+        DataRef::DateTime(time) => {
+            let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
+            let (date, days) = (format!("{year:04}-{month:02}-{day:02}"), time.as_f64() as u64);
+            match (hour, minute, second) {
+                _ if time.is_duration() || days == 0 => format!(
+                    "{:02}:{minute:02}:{second:02}",
+                    days.saturating_mul(24).saturating_add(hour.into())
+                ),
+                (0, 0, 0) => date,
+                _ => format!("{date}T{hour:02}:{minute:02}:{second:02}"),
+            }
+        }
+        DataRef::Error(error) => error.to_string(),
+        DataRef::Empty => String::new(),
+    }
+}

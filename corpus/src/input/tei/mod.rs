@@ -1,0 +1,312 @@
+//! TEI, with or without `<w>`. Each `<TEI>` is a document, and the elements of its `<text>` are
+//! structures.
+
+mod header;
+mod xml;
+
+use std::mem::take;
+
+use xml::{Node, Xml};
+
+use super::survey::offered;
+use super::writer::{Attributes, Mark, Writer, clean};
+use super::{Block, File, MAX_UNIT, TagKind, Tagging};
+use crate::{Result, Schema};
+
+/// The attributes of a `<w>`.
+const ATTRIBUTES: [&str; 6] = ["word", "lemma", "pos", "msd", "ana", "norm"];
+
+/// Elements that hold no running text.
+const SILENT: &[&str] = &[
+    "facsimile",
+    "fs",
+    "interpGrp",
+    "linkGrp",
+    "listAnnotation",
+    "sourceDoc",
+    "spanGrp",
+    "standOff",
+    "timeline",
+];
+/// Elements whose text is not the author's, or interrupts it.
+const ASIDES: &[&str] = &["del", "desc", "figDesc", "fw", "note", "rdg"];
+/// The readings in a `<choice>` that an editor has replaced.
+const REPLACED: &[&str] = &["abbr", "orig", "sic"];
+/// Elements that no sentence runs into or out of.
+const BLOCKS: &[&str] = &[
+    "ab",
+    "argument",
+    "back",
+    "body",
+    "byline",
+    "castItem",
+    "cell",
+    "closer",
+    "dateline",
+    "docAuthor",
+    "docImprint",
+    "epigraph",
+    "front",
+    "head",
+    "item",
+    "label",
+    "lg",
+    "list",
+    "opener",
+    "p",
+    "post",
+    "row",
+    "s",
+    "salute",
+    "signed",
+    "sp",
+    "speaker",
+    "stage",
+    "text",
+    "titlePart",
+    "trailer",
+    "u",
+];
+/// Elements that start a new word, unless they say `break="no"`.
+const BREAKS: &[&str] = &["addrLine", "cb", "gap", "l", "lb", "pb", "space"];
+
+/// Whether most of the text at the start of a file lies in `<w>` elements.
+pub fn is_tokenised(head: &str) -> bool {
+    let (mut xml, mut balance) = (Xml::new(head), 0);
+    while let Ok(Some(node)) = xml.next() {
+        let within = |names: &[&str]| xml.path.iter().any(|name| names.contains(&name.as_str()));
+        if let Node::Text(text) = node
+            && within(&["text"])
+            && !within(ASIDES)
+        {
+            balance +=
+                text.split_whitespace().count() as i64 * if within(&["w", "pc"]) { 1 } else { -1 };
+        }
+    }
+    balance > 0
+}
+
+/// The attributes that a file offers.
+pub fn attributes(tokenised: bool) -> Vec<String> {
+    ATTRIBUTES[..if tokenised { ATTRIBUTES.len() } else { 1 }]
+        .iter()
+        .map(|&name| name.into())
+        .collect()
+}
+
+struct Parser<'a> {
+    xml: Xml<'a>,
+    writer: Writer<'a>,
+    file: &'a File,
+    tokenised: bool,
+    /// For each column of the schema, an index into [`ATTRIBUTES`].
+    columns: Vec<usize>,
+    /// Whether `join` tells where no space stood, so that the file's layout does not.
+    joins: bool,
+    glued: bool,
+    /// Running text since the edge of a block, and the tags in it.
+    text: String,
+    marks: Vec<Mark>,
+    /// How many `<s>` are open.
+    sentences: usize,
+}
+
+/// Parses a whole file.
+pub fn parse(text: &str, file: &File, tokenised: bool, schema: &Schema) -> Result<Block> {
+    let names = attributes(tokenised);
+    let mut parser = Parser {
+        xml: Xml::new(text),
+        writer: Writer::new(file, schema, Tagging::Tree),
+        file,
+        tokenised,
+        columns: schema.columns.iter().filter_map(|name| offered(&names, name)).collect(),
+        joins: text.contains("join=\"") || text.contains("join='"),
+        glued: false,
+        text: String::new(),
+        marks: Vec::new(),
+        sentences: 0,
+    };
+    parser.documents().map_err(|message| file.error(parser.xml.line, message))?;
+    Ok(parser.writer.finish())
+}
+
+impl Parser<'_> {
+    fn documents(&mut self) -> Result<(), String> {
+        let mut document = Attributes::of(self.file);
+        while let Some(node) = self.xml.next()? {
+            let Node::Start(name, attributes) = node else { continue };
+            match name.as_str() {
+                "TEI" | "TEI.2" => {
+                    document = Attributes::of(self.file);
+                    attributes.0.iter().try_for_each(|(name, value)| document.set(name, value))?;
+                }
+                "teiHeader" => header::read(&mut self.xml, &mut document)?,
+                "include" => self.writer.note(INCLUDE, self.xml.line),
+                "text" => {
+                    self.writer.open("doc", &document, self.xml.line);
+                    self.content()?;
+                    self.writer.close("doc", self.xml.line);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the `<text>` that has just started.
+    fn content(&mut self) -> Result<(), String> {
+        let mut open = Vec::new();
+        while let Some(node) = self.xml.next()? {
+            match node {
+                Node::Start(name, attributes) => open.extend(self.start(name, &attributes)?),
+                Node::Text(text) => self.characters(&text)?,
+                Node::End => match open.pop() {
+                    Some(name) => self.tag(TagKind::Close, &name, &Attributes::default()),
+                    None => break,
+                },
+            }
+        }
+        self.flush();
+        Ok(())
+    }
+
+    /// Returns the name of an element that stays open.
+    fn start(&mut self, name: String, attributes: &Attributes) -> Result<Option<String>, String> {
+        let is = |names: &[&str]| names.contains(&name.as_str());
+        if is(SILENT) || is_aside(&self.xml.path) {
+            if !is(SILENT) {
+                self.writer.note(&format!("what <{name}> holds is left out"), self.xml.line);
+            }
+            return self.xml.inside(|_, _| Ok(())).map(|()| None);
+        }
+        if self.tokenised && is(&["w", "pc", "c"]) {
+            return self.word(attributes).map(|()| None);
+        }
+        match name.as_str() {
+            "include" => self.writer.note(INCLUDE, self.xml.line),
+            "w" => self.writer.note(
+                "most of the text is not in <w>, so <w> is an ordinary structure",
+                self.xml.line,
+            ),
+            _ => {}
+        }
+        let continues = attributes.get("break") == Some("no");
+        if continues {
+            self.text.truncate(self.text.trim_ascii_end().len());
+            self.marks
+                .iter_mut()
+                .rev()
+                .take_while(|mark| mark.at > self.text.len())
+                .for_each(|mark| mark.at = self.text.len());
+        }
+        self.glued |= continues && !self.tokenised;
+        if is(BREAKS) && !continues {
+            self.text.push(' ');
+            self.glued = false;
+        }
+        self.tag(TagKind::Open, &name, attributes);
+        Ok(Some(name))
+    }
+
+    fn tag(&mut self, kind: TagKind, name: &str, attributes: &Attributes) {
+        let is_block = BLOCKS.contains(&name) || name.starts_with("div");
+        let block = &mut self.writer.block;
+        let last = self.marks.last().filter(|mark| mark.at == self.text.len());
+        match last.map(|mark| &mut block.tags[mark.tag as usize]) {
+            Some(last) if (last.kind, kind) == (TagKind::Open, TagKind::Close) => {
+                last.kind = TagKind::Empty
+            }
+            _ => {
+                // TEI's own <g> is a glyph, and would be taken for glue.
+                let tag = block.tag(kind, if name == "g" { "glyph" } else { name }, &attributes.0);
+                self.marks.push(Mark { at: self.text.len(), tag });
+            }
+        }
+        if is_block || self.tokenised {
+            self.flush();
+        }
+        self.glued &= !is_block || name == "s" && self.joins;
+        if name == "s" {
+            self.sentences =
+                if kind == TagKind::Open { self.sentences + 1 } else { self.sentences - 1 };
+        }
+    }
+
+    fn characters(&mut self, text: &str) -> Result<(), String> {
+        if self.tokenised {
+            self.glued &= self.joins;
+            if !text.trim().is_empty() {
+                self.writer.note("text outside <w> and <pc> is left out", self.xml.line);
+            }
+        } else if !(text.trim().is_empty()
+            && (self.glued || self.xml.path.last().is_some_and(|name| name == "choice")))
+        {
+            self.text.push_str(&clean(if take(&mut self.glued) {
+                text.trim_start()
+            } else {
+                text
+            }));
+        }
+        if self.text.len() > MAX_UNIT {
+            Err(format!("the paragraph is longer than {} MiB", MAX_UNIT >> 20))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn flush(&mut self) {
+        self.writer.running_text(&self.text, &self.marks, self.sentences == 0, self.xml.line);
+        self.text.clear();
+        self.marks.clear();
+    }
+
+    /// Reads the token that has just started. What it does not say itself, the words inside it
+    /// say, joined by `+`.
+    fn word(&mut self, attributes: &Attributes) -> Result<(), String> {
+        let (mut form, mut inner) = (String::new(), Vec::new());
+        self.xml.inside(|node, path| {
+            match node {
+                Node::Text(text) if !(1..=path.len()).any(|depth| is_aside(&path[..depth])) => {
+                    form.push_str(&clean(&text))
+                }
+                Node::Start(name, attributes) if name == "w" => inner.push(attributes),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        let join = attributes.get("join").unwrap_or("");
+        if !form.trim_ascii().is_empty() {
+            if self.glued && !form.starts_with(' ') || matches!(join, "left" | "both") {
+                self.writer.glue(self.xml.line);
+            }
+            let value = |&column: &usize| match (column, value(attributes, ATTRIBUTES[column])) {
+                (0, _) => form.split_ascii_whitespace().collect::<Vec<_>>().join(" "),
+                (_, Some(value)) => clean(value.trim()),
+                _ => clean(
+                    &inner
+                        .iter()
+                        .filter_map(|it| value(it, ATTRIBUTES[column]))
+                        .collect::<Vec<_>>()
+                        .join("+"),
+                ),
+            };
+            self.writer.token(&self.columns.iter().map(value).collect::<Vec<_>>().join("\t"));
+            self.glued = !self.joins || matches!(join, "right" | "both");
+        }
+        self.glued &= self.joins || !form.ends_with(' ');
+        Ok(())
+    }
+}
+
+const INCLUDE: &str = "an XInclude is not followed; add the file that it names";
+
+/// Whether the text of the last element of `path` is left out.
+fn is_aside(path: &[String]) -> bool {
+    let [.., parent, name] = path else { return false };
+    ASIDES.contains(&name.as_str()) || parent == "choice" && REPLACED.contains(&name.as_str())
+}
+
+/// An attribute of a word. Before TEI had `pos`, files put that in `type`.
+fn value<'a>(attributes: &'a Attributes, name: &str) -> Option<&'a str> {
+    attributes.get(name).or_else(|| attributes.get("type").filter(|_| name == "pos"))
+}
