@@ -32,9 +32,10 @@ pub struct Costs {
     pub returned: f64,
 }
 
+/// Round figures fitted to [`real::run`] on one machine, with the asker's time counted in.
 impl Default for Costs {
     fn default() -> Self {
-        Self { request: 100.0, tested: 0.05, returned: 0.5 }
+        Self { request: 400.0, tested: 0.35, returned: 0.5 }
     }
 }
 
