@@ -61,9 +61,14 @@ pub(crate) fn sync_dir(dir: &Path) -> Result<()> {
     File::open(dir).and_then(|dir| dir.sync_all()).map_err(cannot("sync", dir))
 }
 
-/// Writes a file in place of any other of that name.
+/// Writes a file in place of any other of that name. A crash may still lose the name.
+pub(crate) fn place(path: &Path, bytes: &[u8]) -> Result<()> {
+    prepare(path, bytes)?.persist(path).map(drop).map_err(|it| cannot("write", path)(it.error))
+}
+
+/// Like [`place`], for good.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    prepare(path, bytes)?.persist(path).map_err(|error| cannot("write", path)(error.error))?;
+    place(path, bytes)?;
     sync_dir(parent(path))
 }
 

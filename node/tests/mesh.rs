@@ -152,6 +152,17 @@ fn leaves_outlive_their_holders_and_follow_the_size_of_the_mesh() {
 }
 
 #[test]
+fn the_words_of_removed_text_leave_the_nodes() {
+    let mesh = Mesh::new();
+    let nodes = mesh.start_many(2);
+    mesh.add(&nodes[0], "a");
+    mesh.add(&nodes[1], "b");
+    assert_eq!(look_up(&mesh.indexed(), regex("b7"), true), Some(1));
+    nodes[1].session().remove("c", &[]).unwrap();
+    wait_for(|| look_up(&mesh.indexed(), regex("b7"), true).filter(|&tokens| tokens == 0));
+}
+
+#[test]
 fn a_round_turns_to_another_holder_and_then_names_the_part() {
     let mesh = Mesh::new();
     let mut nodes: BTreeMap<_, _> = ["one", "two"].map(|name| (name, mesh.start(name))).into();

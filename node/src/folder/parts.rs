@@ -120,7 +120,7 @@ impl<'a> Staging<'a> {
     }
 
     pub fn put(&self, part: &Encoded) -> Result<()> {
-        disk::write(&self.parts.path(part.id), &part.bytes)
+        disk::place(&self.parts.path(part.id), &part.bytes)
     }
 
     pub fn size(&self, id: PartId) -> Result<u64> {

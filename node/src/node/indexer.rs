@@ -21,6 +21,8 @@ const QUIET: Duration = Duration::from_secs(2);
 const GRACE: Duration = Duration::from_secs(4);
 /// The least rest after a cut that failed.
 const RETRY: Duration = Duration::from_secs(5);
+/// A rest keeps small adds cheap, so it ends when the corpus has grown by one part in this many.
+const GROWTH: u64 = 16;
 /// How often unfinished work is taken up again when nothing has changed.
 const REVISIT: Duration = Duration::from_secs(1);
 
@@ -31,7 +33,8 @@ pub(super) struct Indexer {
     revisions: Vec<(PeerId, u64)>,
     /// When to go through the corpora even if nothing changes.
     due: Option<Instant>,
-    rest_until: HashMap<Id, Instant>,
+    /// For each corpus, the end of the rest after its last cut, and the size that it had then.
+    rests: HashMap<Id, (Instant, u64)>,
     unneeded_since: HashMap<Digest, Instant>,
 }
 
@@ -42,7 +45,7 @@ impl Indexer {
             world: (Default::default(), Instant::now()),
             revisions: Vec::new(),
             due: Some(Instant::now()),
-            rest_until: HashMap::new(),
+            rests: HashMap::new(),
             unneeded_since: HashMap::new(),
         }
     }
@@ -106,7 +109,9 @@ impl Indexer {
     fn cut_when_rested(&mut self, pinned: &Pinned) {
         let (corpus, start) = (pinned.listing.id, Instant::now());
         let quiet = self.world.1 + QUIET;
-        let allowed = self.rest_until.get(&corpus).map_or(quiet, |&rested| rested.max(quiet));
+        let tokens = pinned.listing.tokens();
+        let rest = self.rests.get(&corpus).filter(|(_, then)| tokens <= then + then / GROWTH);
+        let allowed = rest.map_or(quiet, |&(rested, _)| rested.max(quiet));
         if start < allowed {
             return self.come_back(allowed);
         }
@@ -119,7 +124,7 @@ impl Indexer {
                 rest = rest.max(RETRY);
             }
         }
-        self.rest_until.insert(corpus, Instant::now() + rest);
+        self.rests.insert(corpus, (Instant::now() + rest, tokens));
         self.come_back(Instant::now());
     }
 
@@ -195,7 +200,8 @@ fn indexed_columns(listing: &Listing) -> impl Iterator<Item = &'static str> {
     INDEXED.into_iter().filter(has)
 }
 
-/// Whether reachable parts are uncovered, a leaf is lost, or the mesh has doubled or halved.
+/// Whether reachable parts are uncovered, the leaves have words of removed text, a leaf is lost,
+/// or the mesh has doubled or halved.
 fn wants_cut(pinned: &Pinned, index: Option<&Index>) -> bool {
     let (survey, parts) = (pinned.survey(), pinned.reachable());
     if parts.is_empty()
@@ -209,6 +215,7 @@ fn wants_cut(pinned: &Pinned, index: Option<&Index>) -> bool {
     let target = (survey.nodes.len() * LEAVES_PER_NODE) as u64;
     let resized = |cut_for: u64| target / 2 >= cut_for || target <= cut_for / 2;
     !parts.iter().all(|part| covered.contains(part))
+        || !covered.is_subset(&pinned.listing.parts().map(|part| &part.id).collect())
         || !survey.is_whole(index)
         || index.tables.iter().any(|(_, table)| resized(table.target()))
 }
