@@ -66,8 +66,13 @@ impl Mesh {
 
 #[track_caller]
 fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
-    let pause = || std::thread::sleep(Duration::from_millis(400));
-    (0..300).find_map(|_| attempt().or_else(|| Some(pause()).and(None))).expect("it happens")
+    for _ in 0..300 {
+        if let Some(found) = attempt() {
+            return found;
+        }
+        std::thread::sleep(Duration::from_millis(400));
+    }
+    panic!("gave up waiting");
 }
 
 /// The tokens that the leaves count for a pattern.
