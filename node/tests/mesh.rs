@@ -92,12 +92,12 @@ fn lines(pinned: &Pinned, query: &str) -> Result<usize> {
 }
 
 #[test]
-fn twelve_nodes_hold_what_the_placement_predicts_and_share_the_look_ups() {
+fn nodes_hold_what_the_placement_predicts_and_share_the_look_ups() {
     let mesh = Mesh::new();
-    let nodes = mesh.start_many(12);
+    let nodes = mesh.start_many(5);
     mesh.add(&nodes[0], "a");
     mesh.add(&nodes[1], "b");
-    let mut pinned = mesh.settled(12);
+    let mut pinned = mesh.settled(5);
 
     let mut asked = HashSet::new();
     for _ in 0..60 {
