@@ -66,6 +66,11 @@ impl Ranking for Collocates<'_> {
         self.measure(row.numbers[0], row.numbers[FREQ])
     }
 
+    /// The best collocates are seldom the most frequent.
+    fn leaders_a_row(&self) -> u64 {
+        64
+    }
+
     /// These scores rise with the count and fall with the frequency. MI and MI³ do too, but their
     /// bound is too loose to prove a page.
     fn bound(&self, count: u64) -> Option<u64> {

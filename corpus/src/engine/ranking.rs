@@ -30,6 +30,11 @@ pub trait Ranking {
         None
     }
 
+    /// How many leaders to ask for at first, for each row of the page.
+    fn leaders_a_row(&self) -> u64 {
+        16
+    }
+
     /// Appends what orders rows of equal score before their keys do.
     fn tie_break(&self, _row: &Row, _out: &mut Vec<u8>) {}
 
@@ -112,7 +117,7 @@ impl<'a> Inquiry<'a> {
             && ranking.bound(1).is_some();
         if plain && self.words_lookup(table)?.is_none() {
             let sizes = std::iter::successors(
-                Some(page.end().saturating_add(12).saturating_mul(16)),
+                Some(page.end().saturating_add(12).saturating_mul(ranking.leaders_a_row())),
                 |size| size.checked_mul(16),
             );
             for size in sizes.take_while(|&size| size <= MOST_LEADERS).take(2) {
@@ -190,17 +195,28 @@ impl<'a> Inquiry<'a> {
         let (rest, (exact, vague, greatest)) =
             (heading.leaders.rest, heading.leaders.split(sift.min_count));
         let mut rows: Vec<Row> = Vec::new();
-        // Adds rows. If no other has a count over `rest`, says whether the page is proven, and if so
-        // whether the rows are all there are.
+        // Scores more rows, the most frequent first, given that no other has a count over `rest`.
+        // Stops once the page is proven, and says whether the rows are then all there are.
         let mut add = |mut more: Vec<Row>, rest: u64| {
             more.retain(|row| sift.passes(&row.key, row.numbers[0]));
-            ranking.complete(&mut more)?;
-            rows.extend(more);
-            rows.sort_by_cached_key(|row| (!ranking.score(row), row.key.clone()));
-            let beaten = rows
-                .get(page.end() as usize)
-                .is_some_and(|next| ranking.bound(rest) < Some(ranking.score(next)));
-            Result::Ok((rest < sift.min_count || beaten).then_some(rest < sift.min_count))
+            more.sort_unstable_by_key(|row| row.numbers[0]);
+            loop {
+                let mut next = more.split_off(
+                    more.len().saturating_sub(8 * rows.len().max(page.end() as usize + 4)),
+                );
+                ranking.complete(&mut next)?;
+                rows.extend(next);
+                rows.sort_by_cached_key(|row| (!ranking.score(row), row.key.clone()));
+                let rest = more.last().map_or(rest, |row| rest.max(row.numbers[0]));
+                let beaten = rows
+                    .get(page.end() as usize)
+                    .is_some_and(|next| ranking.bound(rest) < Some(ranking.score(next)));
+                if rest < sift.min_count || beaten || more.is_empty() {
+                    return Result::Ok(
+                        (rest < sift.min_count || beaten).then_some(rest < sift.min_count),
+                    );
+                }
+            }
         };
         let mut proven = add(exact, rest.max(greatest))?;
         if proven.is_none() && !vague.is_empty() {

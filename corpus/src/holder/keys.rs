@@ -72,10 +72,12 @@ pub struct Keys<'a> {
     slots: Interner<u32>,
     /// If all levels read the same places in one layer, a key of one token follows from its row.
     layer: Option<Layer<'a>>,
-    /// For each row of that layer, one more than its slot, or 0.
+    /// For each row of that layer, one more than its slot, or 0. Empty while there are few slots.
     by_row: Vec<u32>,
+    /// Buffers to use again.
     key: Vec<u32>,
     found: Vec<u32>,
+    rows: Vec<u32>,
 }
 
 impl<'a> Keys<'a> {
@@ -111,15 +113,15 @@ impl<'a> Keys<'a> {
                     .is_some_and(|it| (it.0.index, it.1, it.2) == (first.0.index, first.1, first.2))
             })
         });
-        let by_row =
-            layer.map_or(Vec::new(), |(layer, ..)| vec![0; layer.postings.rows() as usize]);
+        let [by_row, key, found, rows] = Default::default();
         Ok(Self {
             columns,
             slots: Interner::default(),
             layer: layer.map(|it| it.0),
             by_row,
-            key: Vec::new(),
-            found: Vec::new(),
+            key,
+            found,
+            rows,
         })
     }
 
@@ -161,17 +163,31 @@ impl<'a> Keys<'a> {
         self.layer
     }
 
-    /// The slot of a token with this row of [`layer`](Self::layer).
-    #[inline(always)]
-    pub fn of_row(&mut self, row: u32) -> u32 {
-        match self.by_row[row as usize] {
-            0 => self.of_new_row(row),
-            known => known - 1,
+    /// Replaces rows of [`layer`](Self::layer) by the slots of the tokens that have them.
+    pub fn rows_to_slots(&mut self, rows: &mut [u32]) {
+        // A few rows are looked up faster than a table of them all is cleared.
+        if self.by_row.is_empty() && self.len() + rows.len() > 4096 {
+            self.by_row = vec![0; self.layer.map_or(0, |layer| layer.postings.rows() as usize)];
         }
+        let mut new = std::mem::take(&mut self.found);
+        new.resize(rows.len(), 0);
+        let mut count = 0;
+        for (row, index) in rows.iter_mut().zip(0..) {
+            let known = self.by_row.get(*row as usize).copied().unwrap_or(0);
+            *row = std::hint::select_unpredictable(known == 0, *row, known.wrapping_sub(1));
+            new[count] = index;
+            count += usize::from(known == 0);
+        }
+        for column in self.columns.iter().filter_map(|it| it.reader.values.column()) {
+            new[..count].iter().for_each(|&index| column.value_of.prefetch(rows[index as usize]));
+        }
+        for &index in &new[..count] {
+            rows[index as usize] = self.of_row(rows[index as usize]);
+        }
+        self.found = new;
     }
 
-    #[inline(never)]
-    fn of_new_row(&mut self, row: u32) -> u32 {
+    fn of_row(&mut self, row: u32) -> u32 {
         self.key.clear();
         for Column { reader, spelled, .. } in &mut self.columns {
             let id = reader.values.column().map_or(0, |column| column.value_of.get(row));
@@ -181,33 +197,49 @@ impl<'a> Keys<'a> {
             ]);
         }
         let slot = self.slots.intern(&self.key);
-        self.by_row[row as usize] = slot + 1;
+        self.by_row.get_mut(row as usize).into_iter().for_each(|known| *known = slot + 1);
         slot
     }
 
-    /// Calls `visit` with the slot of each key that a hit counts under.
-    #[inline(always)]
-    pub fn visit(
+    /// Calls `visit` with each hit in turn and the slot of each key that it counts under.
+    #[inline]
+    pub fn visit_all(
         &mut self,
-        hit: &Hit,
+        hits: &[Hit],
         labels: &[u32],
         patch: &Patch,
-        mut visit: impl FnMut(u32),
+        mut visit: impl FnMut(&Hit, u32),
     ) -> Result<()> {
-        if let Some(layer) = &self.layer {
-            let reach = self.columns[0].reader.reach(hit, labels);
-            if reach.len == 1
-                && (hit.document_start.into()..hit.document_end.into()).contains(&reach.first)
-            {
-                let row = layer.text.get(reach.first as u32);
-                visit(self.of_row(row));
-                return Ok(());
-            }
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.clear();
+        if let Some(Layer { text, .. }) = self.layer {
+            let reader = &self.columns[0].reader;
+            let single = |hit: &Hit| {
+                let reach = reader.reach(hit, labels);
+                text.prefetch(reach.first as u32);
+                if reach.len == 1 { reach.inside(0, hit).unwrap_or(END) } else { END }
+            };
+            rows.extend(hits.iter().map(single));
         }
-        self.key.clear();
-        self.found.clear();
-        self.gather(0, hit, labels, patch)?;
-        self.found.iter().copied().for_each(visit);
+        // Runs of hits whose key is one token go by their rows, and the others one by one.
+        let mut done = 0;
+        while let Some(hit) = hits.get(done) {
+            let singles =
+                rows.get(done..).map_or(0, |rest| rest.iter().take_while(|&&at| at != END).count());
+            if let Some(Layer { text, .. }) = self.layer.filter(|_| singles > 0) {
+                let rows = &mut rows[done..done + singles];
+                rows.iter_mut().for_each(|at| *at = text.get(*at));
+                self.rows_to_slots(rows);
+                hits[done..].iter().zip(rows).for_each(|(hit, slot)| visit(hit, *slot));
+            } else {
+                self.key.clear();
+                self.found.clear();
+                self.gather(0, hit, labels, patch)?;
+                self.found.iter().for_each(|&slot| visit(hit, slot));
+            }
+            done += singles.max(1);
+        }
+        self.rows = rows;
         Ok(())
     }
 
@@ -258,6 +290,18 @@ impl<'a> Keys<'a> {
         })
     }
 
+    /// Starts to load the strings of some slots that will soon be written.
+    pub fn prefetch(&self, slots: &[u32]) {
+        if let Some(values) = self
+            .columns
+            .first()
+            .filter(|it| it.spelled.is_none())
+            .and_then(|it| it.reader.values.column())
+        {
+            values.lexicon.prefetch(slots.iter().map(|&slot| self.slots.get(slot)[0]));
+        }
+    }
+
     /// Writes the key of a slot into `out`.
     pub fn write(&self, slot: u32, out: &mut Vec<u8>) {
         out.clear();
@@ -298,14 +342,11 @@ impl<'a> Keys<'a> {
         if self.bytes() > patch.run.budget.buffer() / 4 {
             self.clear();
         }
-        let (wanted, mut kept) = (self.of_key(key), 0);
-        for index in 0..hits.list.len() {
-            let (hit, mut has) = (hits.list[index], false);
-            self.visit(&hit, &hits.labels, patch, |slot| has |= Some(slot) == wanted)?;
-            hits.list[kept] = hit;
-            kept += usize::from(has);
-        }
-        hits.list.truncate(kept);
+        let (wanted, mut kept) = (self.of_key(key), Vec::new());
+        self.visit_all(&hits.list, &hits.labels, patch, |hit, slot| {
+            kept.extend((Some(slot) == wanted).then_some(*hit))
+        })?;
+        hits.list = kept;
         Ok(())
     }
 }

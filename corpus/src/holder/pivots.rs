@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::reader::Reader;
+use super::reader::{NOTHING, Reader};
 use super::scope::Patch;
 use crate::Result;
 use crate::lists::{Order, SEPARATOR};
-use crate::matching::{Bits, Hit, Site};
+use crate::matching::{Bits, Hit, Hits, Site};
 use crate::round::{HitId, Pivot};
 
 /// The most outcomes that are kept.
@@ -63,24 +63,42 @@ impl<'a, 'r> Pivots<'a, 'r> {
         self.tied.clear();
     }
 
-    /// How many pivots the hit is not before.
-    #[inline(always)]
-    pub fn place(&mut self, hit: &Hit, labels: &[u32], patch: &Patch) -> Result<usize> {
-        let first = &self.readers[0];
-        let reach = first.reach(hit, labels);
-        if reach.len > 0 {
-            let id = first.id(&reach, 0, hit, patch);
-            if self.after.contains(id) {
-                return Ok(self.pivots.len());
-            } else if self.before.contains(id) {
-                return Ok(0);
+    /// Puts in `places`, for each hit, how many pivots it is not before.
+    pub fn place(&mut self, hits: &Hits, patch: &Patch, places: &mut Vec<u32>) -> Result<()> {
+        self.readers[0].first_ids(hits, patch, places);
+        let mut open = Vec::new();
+        for (index, place) in places.iter_mut().enumerate() {
+            match self.settled(*place) {
+                Some(settled) => *place = settled,
+                None => open.push(index),
             }
         }
-        self.compare(hit, labels, patch)
+        if let Some(column) = self.readers[0].values.column() {
+            column
+                .lexicon
+                .prefetch(open.iter().map(|&index| places[index]).filter(|&id| id != NOTHING));
+        }
+        for index in open {
+            places[index] = match self.settled(places[index]) {
+                Some(settled) => settled,
+                None => self.compare(&hits.list[index], &hits.labels, patch)? as u32,
+            };
+        }
+        Ok(())
     }
 
-    #[inline(never)]
-    fn compare(&mut self, hit: &Hit, labels: &[u32], patch: &Patch) -> Result<usize> {
+    /// The place of all hits with this first value, if that is known.
+    #[inline(always)]
+    fn settled(&self, id: u32) -> Option<u32> {
+        match id {
+            NOTHING => None,
+            _ if self.after.contains(id) => Some(self.pivots.len() as u32),
+            _ => self.before.contains(id).then_some(0),
+        }
+    }
+
+    /// How many pivots one hit is not before.
+    pub fn compare(&mut self, hit: &Hit, labels: &[u32], patch: &Patch) -> Result<usize> {
         let (mut tied, mut depth) = (0..self.pivots.len() as u32, 0);
         for (reader, level) in self.readers.iter().zip(0..) {
             let reach = reader.reach(hit, labels);

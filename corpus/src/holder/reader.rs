@@ -5,9 +5,12 @@ use std::borrow::Cow;
 use super::dates;
 use super::scope::Patch;
 use crate::cql::{Anchor, Field, Level, Place};
-use crate::matching::{Hit, UNSET};
+use crate::matching::{Hit, Hits, UNSET};
 use crate::part::{Column, Structure, TokenColumn};
 use crate::{Error, Part, Result, Shape};
+
+/// In place of an id, for a key that has no first token.
+pub const NOTHING: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -125,6 +128,16 @@ pub struct Reach {
     step: i64,
 }
 
+impl Reach {
+    /// The position of its `nth` token, if that lies in the hit's document.
+    #[inline(always)]
+    pub fn inside(&self, nth: u32, hit: &Hit) -> Option<u32> {
+        let position = self.first + self.step * i64::from(nth);
+        (position >= hit.document_start.into() && position < hit.document_end.into())
+            .then_some(position as u32)
+    }
+}
+
 /// One criterion, compiled for one part.
 pub struct Reader<'a> {
     pub values: Values<'a>,
@@ -180,18 +193,37 @@ impl<'a> Reader<'a> {
     /// hit at a document's end still has a bin and a date.
     #[inline(always)]
     pub fn id(&self, reach: &Reach, nth: u32, hit: &Hit, patch: &Patch) -> u32 {
-        let position = reach.first + reach.step * i64::from(nth);
-        match self.values {
-            Values::Position(bins) => {
-                let bin = u128::from(patch.rank(hit.start)) * u128::from(bins)
+        match (&self.values, reach.inside(nth, hit)) {
+            (Values::Position(bins), _) => {
+                let bin = u128::from(patch.rank(hit.start)) * u128::from(*bins)
                     / u128::from(patch.total.max(1));
                 (bin as u32).min(bins.saturating_sub(1)) + 1
             }
-            _ if position < hit.document_start.into() => 0,
-            _ if position < hit.document_end.into() => self.values.id(position as u32),
-            _ if self.period.is_some() => self.values.id(hit.document_end - 1),
-            _ => 0,
+            (values, Some(position)) => values.id(position),
+            (values, None) if self.period.is_some() => values.id(hit.document_end - 1),
+            (_, None) => 0,
         }
+    }
+
+    /// The id of the first token read for each hit, or `NOTHING` if none is read.
+    pub fn first_ids(&self, hits: &Hits, patch: &Patch, ids: &mut Vec<u32>) {
+        let reaches = hits.list.iter().map(|hit| (hit, self.reach(hit, &hits.labels)));
+        ids.clear();
+        if let Values::Token(TokenColumn { layer, column }) = self.values {
+            // One pass for each array, so that the waits for memory overlap.
+            ids.extend(reaches.clone().map(|(hit, reach)| {
+                layer.text.prefetch(reach.first as u32);
+                reach.inside(0, hit).filter(|_| reach.len > 0).unwrap_or(NOTHING)
+            }));
+            if !ids.contains(&NOTHING) {
+                ids.iter_mut().for_each(|id| *id = layer.text.get(*id));
+                return ids.iter_mut().for_each(|id| *id = column.value_of.get(*id));
+            }
+            ids.clear();
+        }
+        ids.extend(reaches.map(|(hit, reach)| {
+            if reach.len > 0 { self.id(&reach, 0, hit, patch) } else { NOTHING }
+        }));
     }
 
     /// A value as it stands in a key.

@@ -54,10 +54,17 @@ pub fn first<'a>(job: &Job<'a>, sorted: &'a Sorted, take: u64) -> Result<Output>
         lines.keep(0);
         spool.finish().map(|list| lists.push(list))
     };
+    let mut places = Vec::new();
     let count = job.each_batch(&selector, |hits, patch| {
-        for hit in &hits.list {
-            if let Some(ends) = &mut ends
-                && ends.place(hit, &hits.labels, patch)? != inside
+        places.clear();
+        places.resize(hits.list.len(), 0);
+        ends.iter_mut().try_for_each(|ends| ends.place(hits, patch, &mut places))?;
+        let mut tightened = false;
+        for (hit, _) in
+            hits.list.iter().zip(&places).filter(|(_, place)| **place as usize == inside)
+        {
+            if let Some(ends) = ends.as_mut().filter(|_| tightened)
+                && ends.compare(hit, &hits.labels, patch)? != inside
             {
                 continue;
             }
@@ -68,6 +75,7 @@ pub fn first<'a>(job: &Job<'a>, sorted: &'a Sorted, take: u64) -> Result<Output>
                 if let Some(next) = lines.entries.get(take) {
                     let mut pivot = Pivot { key: Vec::new(), hit: next.hit };
                     lines.write(next, &mut pivot.key);
+                    tightened = true;
                     match &mut ends {
                         Some(ends) => ends.tighten(inside, &pivot),
                         None => {
@@ -96,7 +104,9 @@ pub fn pivots<'a>(job: &Job<'a>, sorted: &'a Sorted, size: u64) -> Result<Output
             let id = job.site.id(hit);
             let lot = hash(u64::MAX, id);
             if lot > bar
-                || ends.as_mut().map_or(Ok(inside), |ends| ends.place(hit, &hits.labels, patch))?
+                || ends
+                    .as_mut()
+                    .map_or(Ok(inside), |ends| ends.compare(hit, &hits.labels, patch))?
                     != inside
             {
                 continue;
@@ -123,10 +133,11 @@ pub fn split<'a>(job: &Job<'a>, sorted: &'a Sorted, pivots: &[Pivot]) -> Result<
     let (selector, readers) = compile(job, sorted)?;
     let (mut counts, mut pivots) =
         (vec![0; pivots.len() + 1], Pivots::new(&job.site, &readers, &job.queries.order, pivots));
+    let mut places = Vec::new();
     let count = job.each_batch(&selector, |hits, patch| {
-        hits.list.iter().try_for_each(|hit| {
-            pivots.place(hit, &hits.labels, patch).map(|place| counts[place] += 1)
-        })
+        pivots.place(hits, patch, &mut places)?;
+        places.iter().for_each(|&place| counts[place as usize] += 1);
+        Ok(())
     })?;
     let mut sorter = Sorter::new(job.stash, u64::MAX);
     let mut filled = (0u64..).zip(counts).filter(|(_, count)| *count > 0);

@@ -5,7 +5,7 @@ use super::scope::Patch;
 use super::{Job, Output};
 use crate::lists::{Sorter, encode};
 use crate::matching::Hit;
-use crate::round::{Gaps, Items, Reading, Table, Wanted};
+use crate::round::{Gaps, HitId, Items, Reading, Table, Wanted};
 use crate::{Error, Result};
 
 pub fn firsts<'a>(job: &Job<'a>, hits: &'a Wanted, levels: &[Reading]) -> Result<Output> {
@@ -13,13 +13,19 @@ pub fn firsts<'a>(job: &Job<'a>, hits: &'a Wanted, levels: &[Reading]) -> Result
     let mut keys = Keys::new(job.site.part, &job.round.shape, levels, selector.labels)?;
     let (mut sorter, mut key) = (Sorter::new(job.stash, u64::MAX), Vec::new());
     job.each_batch(&selector, |hits, patch| {
-        for hit in &hits.list {
-            let known = keys.len();
-            keys.visit(hit, &hits.labels, patch, |_| {})?;
-            for slot in known..keys.len() {
-                keys.write(slot as u32, &mut key);
-                sorter.push(&key, &job.site.id(hit).to_bytes())?;
+        let known = keys.len();
+        let mut firsts: Vec<Option<HitId>> = Vec::new();
+        keys.visit_all(&hits.list, &hits.labels, patch, |hit, slot| {
+            if let Some(new) = (slot as usize).checked_sub(known) {
+                firsts.resize(firsts.len().max(new + 1), None);
+                firsts[new].get_or_insert(job.site.id(hit));
             }
+        })?;
+        for (slot, first) in
+            (known as u32..).zip(firsts).filter_map(|(slot, first)| Some((slot, first?)))
+        {
+            keys.write(slot, &mut key);
+            sorter.push(&key, &first.to_bytes())?;
         }
         if keys.bytes() > job.site.budget.buffer() {
             keys.clear();
@@ -53,10 +59,8 @@ pub fn spread<'a>(job: &Job<'a>, table: &'a Table, wanted: &[(Vec<u8>, u64)]) ->
         }
     }
     let mut track = |hits: &[Hit], labels: &[u32], patch: &Patch| {
-        hits.iter().try_for_each(|hit| {
-            keys.visit(hit, labels, patch, |slot| {
-                tracked.get_mut(slot as usize).into_iter().for_each(|it| it.add(hit, patch))
-            })
+        keys.visit_all(hits, labels, patch, |hit, slot| {
+            tracked.get_mut(slot as usize).into_iter().for_each(|it| it.add(hit, patch))
         })?;
         job.site.budget.hold(keys.bytes(), "the keys of one part")
     };

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::cql::Field;
 use crate::lists::encode;
 use crate::matching::{Check, Compiler, Hit, Kind};
-use crate::part::Structure;
+use crate::part::{Layer, Structure};
 use crate::round::{Items, Table, Want, Wanted};
 
 /// How many tokens are counted between looks at the clock and the memory.
@@ -31,7 +31,7 @@ pub fn table<'a>(job: &Job<'a>, table: &'a Table, want: &Want) -> Result<Output>
                 selector.stream(patch, |hits| {
                     count += hits.list.len() as u64;
                     hits.list
-                        .chunks(256)
+                        .chunks(1024)
                         .try_for_each(|some| tally.add_hits(some, &hits.labels, patch))
                 })
             })?;
@@ -98,10 +98,9 @@ impl Patch<'_> {
 
 impl Tally<'_, '_> {
     fn add_hits(&mut self, hits: &[Hit], labels: &[u32], patch: &Patch) -> Result<()> {
-        for hit in hits {
-            self.keys
-                .visit(hit, labels, patch, |slot| self.counters.add(slot, 1, hit.document_end))?;
-        }
+        let counters = &mut self.counters;
+        self.keys
+            .visit_all(hits, labels, patch, |hit, slot| counters.add(slot, 1, hit.document_end))?;
         self.seen += hits.len() as u64;
         self.make_room(false)
     }
@@ -117,16 +116,17 @@ fn tokens(job: &Job, check: &Check, docf: bool, mut tally: Tally) -> Result<Outp
         _ => None,
     };
     if let Some((layer, rows)) = rows.filter(|_| job.ground.is_whole() && !docf) {
-        let mut wanted = Vec::new();
-        match rows {
-            _ if !job.is_first() => {}
-            Some(rows) => rows.for_each(|row| wanted.push(row)),
-            None => wanted.extend(0..layer.postings.rows()),
-        }
+        let wanted = match rows {
+            _ if !job.is_first() => Vec::new(),
+            Some(rows) => rows.members(),
+            None => (0..layer.postings.rows()).collect(),
+        };
         for rows in wanted.chunks(STRIDE) {
-            rows.iter().for_each(|&row| {
-                tally.counters.add(tally.keys.of_row(row), layer.postings.count(row), 0)
-            });
+            let mut slots = rows.to_vec();
+            tally.keys.rows_to_slots(&mut slots);
+            rows.iter()
+                .zip(slots)
+                .for_each(|(&row, slot)| tally.counters.add(slot, layer.postings.count(row), 0));
             tally.make_room(true)?;
         }
         return tally.finish(0);
@@ -150,7 +150,7 @@ fn tokens(job: &Job, check: &Check, docf: bool, mut tally: Tally) -> Result<Outp
                     .flatten()
                     .map(|it| it.stretch(rest.start).1)
                     .fold(rest.end, u32::min);
-                tally.keys.visit(&rest, &[], patch, |slot| {
+                tally.keys.visit_all(&[rest], &[], patch, |_, slot| {
                     tally.counters.add(slot, end - rest.start, rest.document_end)
                 })?;
                 rest.start = end;
@@ -230,27 +230,36 @@ impl<'a> Near<'a> {
     }
 
     fn count(&self, job: &Job<'a>, hits: &'a Wanted, mut tally: Tally) -> Result<Output> {
-        let layer = tally.keys.layer().filter(|_| self.only.is_none());
+        let (layer, mut tokens) = (tally.keys.layer().filter(|_| self.only.is_none()), Vec::new());
+        let (mut sides, mut rows, mut marks) = (Vec::new(), Vec::new(), Vec::new());
         let count = job.each_batch(&job.select(hits, [])?, |hits, patch| {
-            for hit in &hits.list {
-                tally.seen += 1;
-                for (side, positions) in self.sides(hit, patch).into_iter().enumerate() {
-                    let mark = 2 * tally.seen as u32 + side as u32;
-                    if let Some(layer) = layer {
-                        for position in positions {
-                            let slot = tally.keys.of_row(layer.text.get(position));
-                            tally.counters.of(slot).add_near(mark, side);
-                        }
-                        continue;
+            for hits in hits.list.chunks(128) {
+                sides.clear();
+                sides.extend(hits.iter().flat_map(|hit| self.sides(hit, patch)));
+                let marked = sides.iter().cloned().zip(2 * (tally.seen as u32 + 1)..);
+                tally.seen += hits.len() as u64;
+                if let Some(Layer { text, .. }) = layer {
+                    sides.iter().for_each(|side| text.prefetch(side.start + side.len() as u32 / 2));
+                    rows.clear();
+                    marks.clear();
+                    for (side, mark) in marked {
+                        marks.extend(side.clone().map(|_| mark));
+                        rows.extend(text.iter(side));
                     }
-                    for start in
-                        positions.filter(|&at| self.only.as_ref().is_none_or(|only| only.holds(at)))
-                    {
-                        let token = Hit { start, end: start + 1, ..*hit };
-                        tally.keys.visit(&token, &[], patch, |slot| {
-                            tally.counters.of(slot).add_near(mark, side)
-                        })?;
-                    }
+                    tally.keys.rows_to_slots(&mut rows);
+                    rows.iter()
+                        .zip(&marks)
+                        .for_each(|(&slot, &mark)| tally.counters.of(slot).add_near(mark));
+                    continue;
+                }
+                for ((side, mark), hit) in marked.zip(hits.iter().flat_map(|hit| [hit, hit])) {
+                    tokens.clear();
+                    let passing =
+                        side.filter(|&at| self.only.as_ref().is_none_or(|only| only.holds(at)));
+                    tokens.extend(passing.map(|start| Hit { start, end: start + 1, ..*hit }));
+                    tally.keys.visit_all(&tokens, &[], patch, |_, slot| {
+                        tally.counters.of(slot).add_near(mark)
+                    })?;
                 }
             }
             tally.make_room(true)
@@ -263,9 +272,9 @@ impl Counter {
     /// Counts a collocate once for each hit and once for each side. The two marks of a hit differ
     /// in their last bit only.
     #[inline(always)]
-    fn add_near(&mut self, mark: u32, side: usize) {
+    fn add_near(&mut self, mark: u32) {
         self.count += u32::from(self.mark | 1 != mark | 1);
-        self.extra[side] += u32::from(self.mark != mark);
+        self.extra[mark as usize % 2] += u32::from(self.mark != mark);
         self.mark = mark;
     }
 }

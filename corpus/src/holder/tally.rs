@@ -98,12 +98,12 @@ impl<'a, 'j> Tally<'a, 'j> {
 
     fn flush(&mut self) -> Result<()> {
         let counted = (0..self.keys.len() as u32).filter(|&slot| self.numbers(slot)[0] > 0);
-        let (mut sorter, mut key) = (Sorter::new(self.job.stash, u64::MAX), Vec::new());
+        let mut sorter = Sorter::new(self.job.stash, u64::MAX);
         match self.want {
-            Want::All => counted.into_iter().try_for_each(|slot| {
-                self.keys.write(slot, &mut key);
-                sorter.push_numbers(&key, &self.numbers(slot))
-            })?,
+            Want::All => {
+                let slots: Vec<u32> = counted.collect();
+                self.for_each_key(&slots, |key, numbers| sorter.push_numbers(key, &numbers))?;
+            }
             Want::Keys(keys) => keys.iter().try_for_each(|key| {
                 let numbers = self.keys.of_key(key).map(|slot| self.numbers(slot));
                 numbers
@@ -111,7 +111,7 @@ impl<'a, 'j> Tally<'a, 'j> {
                     .map_or(Ok(()), |numbers| sorter.push_numbers(key, &numbers))
             })?,
             Want::Leaders(size) => {
-                let leaders = self.leaders(counted.collect(), *size);
+                let leaders = self.leaders(counted.collect(), *size)?;
                 let heading = &mut self.output.heading;
                 heading.leaders = std::mem::take(&mut heading.leaders)
                     .merge(leaders)
@@ -120,22 +120,39 @@ impl<'a, 'j> Tally<'a, 'j> {
         }
         self.output.lists.extend(sorter.finish()?);
         (self.counters, self.seen) = (Counters::default(), 0);
-        Ok(self.keys.clear())
+        self.keys.clear();
+        Ok(())
     }
 
-    fn leaders(&self, mut slots: Vec<u32>, size: usize) -> Leaders {
+    fn leaders(&self, mut slots: Vec<u32>, size: usize) -> Result<Leaders> {
         let count = |&slot: &u32| Reverse(self.counters.0[slot as usize].count);
         let rest = if slots.len() > size {
             count(slots.select_nth_unstable_by_key(size, count).1).0
         } else {
             0
         };
-        let rows = slots.iter().take(size).filter(|slot| count(slot).0 > rest).map(|&slot| {
-            let mut key = Vec::new();
-            self.keys.write(slot, &mut key);
-            Row { key, numbers: self.numbers(slot) }
-        });
-        Leaders::new(rows.collect(), rest.into())
+        slots.retain(|slot| count(slot).0 > rest);
+        let mut rows = Vec::with_capacity(slots.len());
+        self.for_each_key(&slots, |key, numbers| {
+            rows.push(Row { key: key.into(), numbers });
+            Ok(())
+        })?;
+        Ok(Leaders::new(rows, rest.into()))
+    }
+
+    fn for_each_key(
+        &self,
+        slots: &[u32],
+        mut visit: impl FnMut(&[u8], Numbers) -> Result<()>,
+    ) -> Result<()> {
+        let mut key = Vec::new();
+        slots.chunks(128).try_for_each(|slots| {
+            self.keys.prefetch(slots);
+            slots.iter().try_for_each(|&slot| {
+                self.keys.write(slot, &mut key);
+                visit(&key, self.numbers(slot))
+            })
+        })
     }
 
     /// What was counted, from so many hits.

@@ -27,6 +27,14 @@ impl Bits {
         self.words[bit as usize / 64] |= 1 << (bit % 64);
     }
 
+    /// Inserts each of `bits`, less `first`.
+    #[inline(always)]
+    pub fn insert_all(&mut self, bits: impl IntoIterator<Item = u32>, first: u32) {
+        let words = &mut self.words[..];
+        bits.into_iter()
+            .for_each(|bit| words[(bit - first) as usize / 64] |= 1 << ((bit - first) % 64));
+    }
+
     #[inline(always)]
     pub fn contains(&self, bit: u32) -> bool {
         self.words[bit as usize / 64] >> (bit % 64) & 1 == 1
@@ -47,15 +55,10 @@ impl Bits {
         pairs.for_each(|(word, other)| *word = if union { *word | other } else { *word & other });
     }
 
-    /// Visits the members in order.
-    #[inline]
-    pub fn for_each(&self, mut visit: impl FnMut(u32)) {
-        for (index, mut word) in self.words.iter().copied().enumerate() {
-            while word != 0 {
-                visit(index as u32 * 64 + word.trailing_zeros());
-                word &= word - 1;
-            }
-        }
+    pub fn members(&self) -> Vec<u32> {
+        let mut members = Vec::new();
+        crate::vector::expand(&self.words, 0, &mut members);
+        members
     }
 
     /// Appends the members within `range` to `out`, each with `plus` added, wrapping.

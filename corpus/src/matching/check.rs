@@ -1,13 +1,13 @@
 //! A condition on one token, compiled for one site.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::convert::Infallible;
 use std::ops::{Range, RangeInclusive};
 
 use super::Bits;
 use super::positions::Positions;
 use crate::cql::ast::Label;
-use crate::part::{Documents, Layer};
+use crate::part::{Documents, Layer, Packed};
 use crate::vector;
 
 /// The widest `meet` that is tried in the text at each candidate.
@@ -38,11 +38,20 @@ pub(crate) struct Check<'a> {
     tokens: u32,
     count: OnceCell<u64>,
     positions: OnceCell<Positions>,
+    /// Whether tokens are looked up in `positions` rather than in the text.
+    by_postings: Cell<bool>,
 }
 
 impl<'a> Check<'a> {
     pub fn new(kind: Kind<'a>, site: Range<u32>, tokens: u32) -> Self {
-        Self { kind, site, tokens, count: OnceCell::new(), positions: OnceCell::new() }
+        Self {
+            kind,
+            site,
+            tokens,
+            count: OnceCell::new(),
+            positions: OnceCell::new(),
+            by_postings: Cell::new(false),
+        }
     }
 
     /// How many tokens of the part pass: exactly for `Any` and `Rows`, else roughly.
@@ -65,6 +74,50 @@ impl<'a> Check<'a> {
             }
             Kind::Labelled(_, check) => check.count(),
         })
+    }
+
+    /// Prepares for about so many tries in the whole part. A look at the text waits for memory, and
+    /// costs as much as reading several postings; so a few rows are better read than looked up.
+    pub fn expect(&self, tries: u64) {
+        match &self.kind {
+            Kind::Rows(_, rows) => {
+                let postings =
+                    self.count() + 64 * u64::from(rows.len()) + u64::from(self.tokens) / 128;
+                self.by_postings.set(postings < 4 * tries);
+            }
+            Kind::Labelled(_, check) => check.expect(tries),
+            _ => {}
+        }
+    }
+
+    /// The cheapest way to try many tokens: the text to look in if any, what to add to a position,
+    /// and the set that the outcome must be in.
+    #[inline]
+    pub fn probe(&self) -> Option<(Option<Packed<'a>>, u32, &Bits)> {
+        let Kind::Rows(layer, rows) = &self.kind else { return None };
+        Some(match self.by_postings.get().then(|| self.positions()) {
+            Some(Positions::Dense { first, bits, .. }) => (None, first.wrapping_neg(), bits),
+            _ => (Some(layer.text), 0, rows),
+        })
+    }
+
+    /// Starts to load the text at some positions that will soon be tried.
+    #[inline]
+    pub fn prefetch(&self, positions: impl Iterator<Item = u32>) {
+        if let Some((Some(text), ..)) = self.probe() {
+            positions.for_each(|position| text.prefetch(position));
+        }
+    }
+
+    /// [`holds`](Self::holds), for a loop.
+    #[inline(always)]
+    pub fn tester(&self) -> impl Fn(u32) -> bool {
+        let probe = self.probe();
+        move |position| match probe {
+            Some((Some(text), _, rows)) => rows.contains(text.get(position)),
+            Some((None, offset, bits)) => bits.contains(position.wrapping_add(offset)),
+            None => self.holds(position),
+        }
     }
 
     pub fn is_any(&self) -> bool {
@@ -119,12 +172,18 @@ impl<'a> Check<'a> {
 
     /// Keeps the positions whose token at `offset` tokens later passes.
     pub fn retain(&self, positions: &mut Vec<u32>, offset: u32) {
-        match &self.kind {
-            Kind::Any => {}
-            Kind::Rows(layer, rows) => {
-                vector::retain_rows(positions, offset, layer.text, rows.words())
+        if positions.is_empty() {
+            return;
+        }
+        match (&self.kind, self.probe()) {
+            (_, Some((text, plus, set))) => {
+                vector::retain(positions, offset.wrapping_add(plus), text, set.words())
             }
-            Kind::And(checks) => checks.iter().for_each(|check| check.retain(positions, offset)),
+            (Kind::Any, _) => {}
+            (Kind::And(checks), _) => {
+                checks.iter().for_each(|check| check.retain(positions, offset))
+            }
+            (Kind::Labelled(_, check), _) => check.retain(positions, offset),
             _ => positions.retain(|position| self.holds(position + offset)),
         }
     }
@@ -179,9 +238,7 @@ impl<'a> Check<'a> {
             Kind::Or(checks) => checks.iter().for_each(|check| sift(check.positions(), &[])),
             Kind::Not(_) | Kind::Labelled(..) => sift(&Positions::All, std::slice::from_ref(self)),
             Kind::Rows(layer, rows) => {
-                rows.for_each(|row| {
-                    layer.postings.read(row, site, |batch| found.add(batch.iter().copied()))
-                });
+                layer.postings.read(&rows.members(), site, |batch| found.add(batch.iter().copied()))
             }
             Kind::Positions(range) => {
                 found.add(range.start.max(site.start)..range.end.min(site.end))
@@ -220,9 +277,7 @@ fn bind_all<const L: usize, E>(
 }
 
 fn tokens_of(layer: &Layer, rows: &Bits) -> u64 {
-    let mut tokens = 0;
-    rows.for_each(|row| tokens += u64::from(layer.postings.count(row)));
-    tokens
+    rows.members().into_iter().map(|row| u64::from(layer.postings.count(row))).sum()
 }
 
 fn width(offsets: &RangeInclusive<i32>) -> i64 {

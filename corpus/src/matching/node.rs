@@ -242,11 +242,12 @@ impl<'a> Node<'a> {
 
     /// The instances of a flat structure that hold a hit. No hit may be empty.
     fn holders<const L: usize>(&self, tag: &Tag, run: &Run, sink: &mut Sink<L>) -> Result<()> {
-        let (mut found, mut done) = (Vec::new(), 0);
+        let (mut found, mut opened, mut done) = (Vec::new(), Vec::new(), 0);
         self.stream(run, &[], &mut |matches: &mut Vec<Match<L>>| {
             found.clear();
-            for it in matches.iter() {
-                let next = tag.structure.before(2 * it.start + 2);
+            opened.clear();
+            opened.extend(matches.iter().map(|it| tag.structure.before(2 * it.start + 2)));
+            for (it, &next) in matches.iter().zip(&opened) {
                 if next > done {
                     let span = tag.structure.span(next - 1);
                     if it.end <= span.end && tag.passes(next - 1) {

@@ -8,12 +8,20 @@ use super::Bits;
 /// each position than clearing and reading that many bits.
 const SPARSE: u64 = 1024;
 
+/// About how many members are handed over at a time.
+const BATCH: u64 = 1024;
+
 /// Some positions of a site; the position at its very end may be one of them.
 #[derive(Clone, Debug)]
 pub(crate) enum Positions {
     All,
     Sparse(Vec<u32>),
-    Dense { first: u32, bits: Bits },
+    /// `window` is how many tokens have a batch of members.
+    Dense {
+        first: u32,
+        bits: Bits,
+        window: u32,
+    },
 }
 
 impl Positions {
@@ -23,7 +31,8 @@ impl Positions {
         if expected.saturating_mul(SPARSE) < site.len() as u64 {
             return Self::Sparse(Vec::new());
         }
-        Self::Dense { first: site.start, bits: Bits::new(site.end - site.start + 1) }
+        let window = (BATCH * site.len() as u64 / expected.max(1)).clamp(BATCH, 1 << 20) as u32;
+        Self::Dense { first: site.start, bits: Bits::new(site.end - site.start + 1), window }
     }
 
     #[inline]
@@ -31,9 +40,7 @@ impl Positions {
         match self {
             Self::All => {}
             Self::Sparse(list) => list.extend(positions),
-            Self::Dense { first, bits } => {
-                positions.into_iter().for_each(|at| bits.insert(at - *first))
-            }
+            Self::Dense { first, bits, .. } => bits.insert_all(positions, *first),
         }
     }
 
@@ -45,11 +52,12 @@ impl Positions {
         self
     }
 
+    #[inline]
     pub fn contains(&self, position: u32) -> bool {
         match self {
             Self::All => true,
             Self::Sparse(list) => list.binary_search(&position).is_ok(),
-            Self::Dense { first, bits } => bits.contains(position - first),
+            Self::Dense { first, bits, .. } => bits.contains(position - first),
         }
     }
 
@@ -65,7 +73,7 @@ impl Positions {
                     list[from..].iter().take_while(|&&at| at < members.end).map(|at| at - ahead),
                 );
             }
-            Self::Dense { first, bits } => {
+            Self::Dense { first, bits, .. } => {
                 bits.extend(
                     members.start - first..members.end - first,
                     first.wrapping_sub(ahead),
@@ -93,9 +101,9 @@ impl Positions {
     /// How many tokens to take at a time, so that their members stay in the cache.
     pub fn window(&self) -> u32 {
         match self {
-            Self::All => 1 << 11,
+            Self::All => BATCH as u32,
             Self::Sparse(_) => 1 << 20,
-            Self::Dense { .. } => 1 << 14,
+            Self::Dense { window, .. } => *window,
         }
     }
 }

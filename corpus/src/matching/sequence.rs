@@ -62,6 +62,15 @@ impl<'a> Sequence<'a> {
         }
         head.sort_by_key(|(_, check)| check.count());
         let (tail, candidates) = (steps.split_off(head_len as usize), OnceCell::new());
+        let (tokens, mut tries) = (u64::from(site.part.summary().tokens), starts.cost);
+        let later = tail.iter().filter_map(|step| match step {
+            Step::Token(check) | Step::Stretch { over: check, .. } => Some(check),
+            _ => None,
+        });
+        for check in head.iter().map(|(_, check)| check).chain(later) {
+            check.expect(tries);
+            tries = tries.min(tokens) * check.count() / tokens;
+        }
         let site = site.clone();
         Self {
             site,
@@ -108,7 +117,7 @@ impl<'a> Sequence<'a> {
         let Some(last) = last else { return Ok(()) };
         let candidates = self.candidates();
         let inner = std::iter::repeat_with(OnceCell::new).take(self.inner).collect();
-        let mut stepper = Stepper { run, alone: false, inner };
+        let mut stepper = Stepper { run, alone: false, inner, spare: Default::default() };
         let (mut starts, mut matches, mut batch) = (Vec::new(), Vec::new(), BATCH);
         let window = candidates.window();
         for from in (run.range.start..last + 1).step_by(window as usize) {

@@ -1,6 +1,6 @@
 //! Extending a batch of partial matches through the text, one step of a pattern at a time.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -203,6 +203,8 @@ pub struct Stepper<'r, const L: usize> {
     pub alone: bool,
     /// The hits of each inner query, once they are needed.
     pub inner: Vec<OnceCell<Vec<Match<L>>>>,
+    /// A buffer to use again.
+    pub spare: Cell<Vec<Match<L>>>,
 }
 
 impl<const L: usize> Stepper<'_, L> {
@@ -272,20 +274,29 @@ impl<const L: usize> Stepper<'_, L> {
     }
 
     /// Replaces each match by those that `extend` appends for it.
-    #[inline]
     fn branch(
+        &self,
+        matches: &mut Vec<Match<L>>,
+        extend: impl FnMut(&Match<L>, &mut Vec<Match<L>>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.branch_in_order(matches, extend).map(|()| normalize(matches))
+    }
+
+    /// The same, where `extend` keeps them sorted and distinct.
+    #[inline(always)]
+    fn branch_in_order(
         &self,
         matches: &mut Vec<Match<L>>,
         mut extend: impl FnMut(&Match<L>, &mut Vec<Match<L>>) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
-        let mut out = Vec::with_capacity(2 * matches.len());
+        let mut out = self.spare.take();
+        out.clear();
         for it in matches.iter() {
             extend(it, &mut out)?;
             self.make_room(out.len())?;
         }
         self.run.spend(out.len().saturating_sub(matches.len()))?;
-        normalize(&mut out);
-        *matches = out;
+        self.spare.set(std::mem::replace(matches, out));
         Ok(())
     }
 
@@ -321,15 +332,16 @@ impl<const L: usize> Stepper<'_, L> {
     ) -> Result<(), Stop> {
         // Tokens known to pass, and the last match made.
         let (mut passing, mut made) = (0..0, None);
-        let mut targets = Vec::new();
-        self.branch(matches, |it, out| {
+        let (mut targets, any, holds) = (Vec::new(), over.is_any(), over.tester());
+        over.prefetch(matches.iter().map(|it| it.end));
+        self.branch_in_order(matches, |it, out| {
             let furthest = it.limit.min(it.end.saturating_add(times.max));
-            if over.is_any() {
+            if any {
                 passing = it.end..furthest;
             } else if !passing.contains(&it.end) {
                 passing = it.end..it.end;
             }
-            while passing.end < furthest && over.holds(passing.end) {
+            while passing.end < furthest && holds(passing.end) {
                 passing.end += 1;
             }
             let mut ends = it.end.saturating_add(times.min)..passing.end.min(furthest) + 1;
@@ -349,7 +361,9 @@ impl<const L: usize> Stepper<'_, L> {
                 out.extend(targets.iter().map(|&end| Match { end, ..*it }));
             } else {
                 self.make_room(out.len() + ends.len())?;
-                out.extend(ends.map(|end| Match { end, ..*it }));
+                for end in ends {
+                    out.push(Match { end, ..*it });
+                }
             }
             Ok(())
         })
@@ -394,10 +408,11 @@ impl<const L: usize> Stepper<'_, L> {
 
 /// Moves each match over one token, or drops it.
 fn advance<const L: usize>(check: &Check, matches: &mut Vec<Match<L>>) {
-    let mut kept = 0;
+    check.prefetch(matches.iter().map(|it| it.end));
+    let (holds, mut kept) = (check.tester(), 0);
     for index in 0..matches.len() {
         let it = matches[index];
-        let passes = it.end < it.limit && check.holds(it.end);
+        let passes = it.end < it.limit && holds(it.end);
         matches[kept] = Match { end: it.end + 1, ..it };
         kept += usize::from(passes);
     }

@@ -79,9 +79,15 @@ impl<'a> Lexicon<'a> {
         str::from_utf8(self.bytes(id)).expect("a lexicon holds UTF-8")
     }
 
+    /// Starts to load some values that will soon be needed.
+    pub fn prefetch(&self, ids: impl Iterator<Item = u32> + Clone) {
+        ids.clone().for_each(|id| self.offsets.prefetch(id));
+        ids.for_each(|id| crate::vector::prefetch(self.text, self.offsets.get(id) as usize));
+    }
+
     /// The first id from `from` on whose value is not below `value`. Near ones are found soonest.
     pub fn seek(&self, from: u32, value: &[u8]) -> u32 {
-        let below = |id| self.bytes(id) < value;
+        let below = |id| self.bytes(id).iter().lt(value);
         let (mut low, mut stride) = (from, if from == 0 { self.len() } else { 4 });
         while low + stride < self.len() && below(low + stride) {
             (low, stride) = (low + stride, stride * 2);

@@ -70,8 +70,8 @@ impl PackedAt {
 /// Integers of one width. Each is one unaligned load away.
 #[derive(Clone, Copy, Debug)]
 pub struct Packed<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) width: usize,
+    bytes: &'a [u8],
+    width: usize,
     mask: u32,
     len: u32,
 }
@@ -84,6 +84,22 @@ impl<'a> Packed<'a> {
 
     pub fn len(&self) -> u32 {
         self.len
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Starts to load an integer that will soon be needed. Reading at scattered places is bound by
+    /// the wait for memory, and this lets many such waits overlap.
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        crate::vector::prefetch(self.bytes, index as usize * self.width / 8);
     }
 
     #[inline(always)]
@@ -140,6 +156,12 @@ impl Ascending<'_> {
         self.bases.get(index / BLOCK) + self.rises.get(index)
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        self.bases.prefetch(index / BLOCK);
+        self.rises.prefetch(index);
+    }
+
     /// From one integer to the next.
     #[inline(always)]
     pub fn span(&self, index: u32) -> Range<u32> {
@@ -188,13 +210,24 @@ pub struct Searchable<'a> {
 
 impl Searchable<'_> {
     /// How many values are below `value`.
-    #[inline]
+    #[inline(always)]
     pub fn below(&self, value: u32) -> u32 {
-        let bucket = value >> self.shift;
+        let (bucket, len) = (value >> self.shift, self.values.len());
         if bucket + 1 >= self.directory.len() {
-            return self.values.len();
+            return len;
         }
-        first_not(self.directory.span(bucket), |index| self.values.get(index) < value)
+        // Most buckets are short. A fixed number of steps leaves the processor nothing to guess,
+        // so that it can run many searches at once.
+        let first = self.directory.get(bucket);
+        let is_below = |index: u32| (index < len) & (self.values.get(index.min(len)) < value);
+        let found = [4, 2, 1]
+            .into_iter()
+            .fold(first, |found, step| found + step * u32::from(is_below(found + step - 1)));
+        if found < first + 7 {
+            found
+        } else {
+            first_not(found..self.directory.get(bucket + 1), is_below)
+        }
     }
 }
 

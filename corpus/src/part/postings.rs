@@ -116,39 +116,50 @@ impl<'a> Postings<'a> {
         tier.counts.get(index)
     }
 
-    /// Hands over the row's positions within `range`, in order, a few at a time.
+    /// Hands over the positions of some rows within `range`, a few at a time.
     #[inline]
-    pub fn read(&self, row: u32, range: &Range<u32>, mut take: impl FnMut(&[u32])) {
+    pub fn read(&self, rows: &[u32], range: &Range<u32>, mut take: impl FnMut(&[u32])) {
+        let (packer, mut buffer) = (BitPacker4x::new(), [0; BLOCK]);
+        for (index, &row) in rows.iter().enumerate() {
+            if let Some(&later) = rows.get(index + 8) {
+                crate::vector::prefetch(self.lists, self.offset(later));
+            }
+            let (count, list) = (self.count(row) as usize, &self.lists[self.offset(row)..]);
+            let (blocks, table) = ((count / BLOCK) as u32, Packed::new(list, 0, 32));
+            let data = &list[count / BLOCK * TABLE_ENTRY..];
+            // The last position before a block, and where the block's bytes start.
+            let edge = |block: u32| match block {
+                0 => (0, 0),
+                _ => (table.get(2 * block - 2), table.get(2 * block - 1) as usize),
+            };
+            let first = first_not(0..blocks, |block| table.get(2 * block) < range.start);
+            for block in (first..blocks).take_while(|&block| edge(block).0 < range.end) {
+                let ((before, start), (_, end)) = (edge(block), edge(block + 1));
+                packer.decompress_sorted(
+                    before,
+                    &data[start..end],
+                    &mut buffer,
+                    ((end - start) * 8 / BLOCK) as u8,
+                );
+                take(clip(&buffer, range));
+            }
+            if let rest @ 1.. = count % BLOCK {
+                let data = &data[edge(blocks).1..];
+                let gaps = Packed::new(&data[5..], 0, data[4] * u8::from(rest > 1));
+                let mut position = Packed::new(data, 1, 32).get(0);
+                for (slot, index) in buffer[..rest].iter_mut().zip(0..) {
+                    *slot = position;
+                    position = position.wrapping_add(gaps.get(index));
+                }
+                take(clip(&buffer[..rest], range));
+            }
+        }
+    }
+
+    #[inline]
+    fn offset(&self, row: u32) -> usize {
         let (tier, index) = self.tier(row);
-        let count = tier.counts.get(index) as usize;
-        let list = &self.lists[tier.offsets.get(index) as usize..];
-        let (table, data) = list.split_at(count / BLOCK * TABLE_ENTRY);
-        let (blocks, table) =
-            ((count / BLOCK) as u32, Packed::new(&list[..table.len() + 8], 0, 32));
-        // The last position before a block, and where the block's bytes start.
-        let edge = |block: u32| match block {
-            0 => (0, 0),
-            _ => (table.get(2 * block - 2), table.get(2 * block - 1) as usize),
-        };
-        let mut buffer = [0; BLOCK];
-        for block in first_not(0..blocks, |block| table.get(2 * block) < range.start)..blocks {
-            let ((before, start), (last, end)) = (edge(block), edge(block + 1));
-            let width = ((end - start) * 8 / BLOCK) as u8;
-            BitPacker4x::new().decompress_sorted(before, &data[start..end], &mut buffer, width);
-            take(clip(&buffer, range));
-            if last >= range.end {
-                return;
-            }
-        }
-        if let rest @ 1.. = count % BLOCK {
-            let data = &data[edge(blocks).1..];
-            buffer[0] = Packed::new(data, 1, 32).get(0);
-            let gaps = Packed::new(&data[5..], 0, if rest > 1 { data[4] } else { 0 });
-            for index in 1..rest {
-                buffer[index] = buffer[index - 1] + gaps.get(index as u32 - 1);
-            }
-            take(clip(&buffer[..rest], range));
-        }
+        tier.offsets.get(index) as usize
     }
 }
 
@@ -182,7 +193,7 @@ mod tests {
             let start = rng.random_range(0..text.len() as u32);
             let range = start..rng.random_range(start..=text.len() as u32);
             let mut read = Vec::new();
-            postings.read(row, &range, |positions| read.extend_from_slice(positions));
+            postings.read(&[row], &range, |positions| read.extend_from_slice(positions));
             assert_eq!(read, range.filter(|&at| text[at as usize] == row).collect::<Vec<_>>());
             assert_eq!(postings.count(row) as usize, counts[row as usize]);
         }

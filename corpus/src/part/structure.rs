@@ -86,7 +86,7 @@ impl<'a> Structure<'a> {
 
     /// Whether no instance lies in another.
     pub fn is_flat(&self) -> bool {
-        self.parents.width == 0
+        self.parents.width() == 0
     }
 
     /// The attributes with their names.
@@ -109,14 +109,14 @@ impl<'a> Structure<'a> {
         self.opens.values.get(instance)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, instance: u32) -> Range<u32> {
         let start = self.open(instance) / 2;
         start..start + self.lengths.get(instance)
     }
 
     /// How many instances open before a gap.
-    #[inline]
+    #[inline(always)]
     pub fn before(&self, gap: u32) -> u32 {
         self.opens.below(gap)
     }
