@@ -3,6 +3,7 @@
 //! A command is a struct of arguments with a method `run(self, &Options, Output)`. It describes
 //! its result as a [`Report`](output::Report), which [`Output`] prints in the chosen format.
 
+mod bench;
 mod corpora;
 mod demo;
 mod failure;
@@ -42,6 +43,7 @@ enum Command {
     #[command(flatten)]
     Mesh(mesh::Command),
     Simulate(simulate::Simulate),
+    Bench(bench::Bench),
 }
 
 fn run(Cli { command, options }: Cli) -> Result<()> {
@@ -53,6 +55,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Corpora(command) => command.run(&options, output),
         Command::Mesh(command) => command.run(&options, output),
         Command::Simulate(command) => command.run(&options, output),
+        Command::Bench(command) => command.run(&options, output),
     }
 }
 

@@ -5,9 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde::Serialize;
-use serde_json::Value;
-use sirenia_corpus::Cell;
 use sirenia_simulations::throughput::{self, Costs, real};
 use sirenia_simulations::{COPIES, Keys, Kind, Plot, Progress, Setup, balance, churn, scale};
 
@@ -218,7 +215,7 @@ impl Scale {
             seed,
         };
         let rows = watched(|progress| scale::run(&meshes, progress))?;
-        let report = report(&rows)?.line(format!(
+        let report = Report::of(&rows)?.line(format!(
             "seed {seed}; work is timed here, and the network is taken to have {} ms round trips \
              and {} Mbit/s",
             self.round_trip, self.link
@@ -242,27 +239,10 @@ fn watched<T>(run: impl FnOnce(Progress) -> T) -> T {
     })
 }
 
-fn placement_report(setup: &Setup, rows: &[impl Serialize]) -> Result<Report<'static>> {
+fn placement_report(setup: &Setup, rows: &[impl serde::Serialize]) -> Result<Report<'static>> {
     let Setup { keys, copies, seed, .. } = setup;
-    let report = report(rows)?.field("keys", keys.keywords().len()).field("copies", *copies);
+    let report = Report::of(rows)?.field("keys", keys.keywords().len()).field("copies", *copies);
     Ok(report.line(format!("{}; {copies} copies; seed {seed}", keys.caption())))
-}
-
-/// A column for each field of the rows.
-fn report(rows: &[impl Serialize]) -> Result<Report<'static>> {
-    let rows: Vec<serde_json::Map<_, _>> = serde_json::from_value(serde_json::to_value(rows)?)?;
-    let names = rows.first().into_iter().flat_map(|row| row.keys());
-    let columns: Vec<&'static str> = names.map(|name| &*name.clone().leak()).collect();
-    let cell = |value: Value| match value {
-        Value::Null => Cell::Null,
-        Value::String(text) => Cell::Text(text),
-        _ => (value.as_u64().map(Cell::Int).or(value.as_f64().map(Cell::Real)))
-            .unwrap_or_else(|| Cell::Text(value.to_string())),
-    };
-    Ok(Report::list(
-        &columns,
-        rows.into_iter().map(move |row| row.into_values().map(cell).collect()),
-    ))
 }
 
 fn save(plot: &Plot, folder: &Path) -> Result<()> {

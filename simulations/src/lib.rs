@@ -3,6 +3,7 @@
 //! Each simulation drives the shipped code, repeats from a seed, returns rows, and can draw them.
 
 pub mod balance;
+pub mod bench;
 pub mod churn;
 mod keys;
 mod plot;

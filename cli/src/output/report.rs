@@ -1,6 +1,7 @@
 //! A result, apart from its format.
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Map, Value};
 use sirenia_corpus::Cell;
 
@@ -61,6 +62,23 @@ impl<'a> Report<'a> {
     pub fn list(columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>> + 'a) -> Self {
         let rows: Rows = Box::new(rows.into_iter().map(Ok));
         Self { columns: columns.to_vec(), rows: Some(rows), ..Self::default() }
+    }
+
+    /// A list with a column for each field of the rows.
+    pub fn of(rows: &[impl Serialize]) -> Result<Self> {
+        let rows: Vec<Fields> = serde_json::from_value(serde_json::to_value(rows)?)?;
+        let names = rows.first().into_iter().flat_map(|row| row.keys());
+        let columns: Vec<&'static str> = names.map(|name| &*name.clone().leak()).collect();
+        let cell = |value: Value| match value {
+            Value::Null => Cell::Null,
+            Value::String(text) => Cell::Text(text),
+            _ => (value.as_u64().map(Cell::Int).or(value.as_f64().map(Cell::Real)))
+                .unwrap_or_else(|| Cell::Text(value.to_string())),
+        };
+        Ok(Self::list(
+            &columns,
+            rows.into_iter().map(move |row| row.into_values().map(cell).collect()),
+        ))
     }
 
     /// Adds a field.
