@@ -7,6 +7,7 @@ use super::check::Kind;
 use super::condition::{Condition, Operand};
 use super::node::{Node, Related};
 use super::sequence::Sequence;
+use super::signposts::Signposts;
 use super::step::{Step, Tag, Times};
 use super::values::{find_all, matching_rows};
 use super::{Bits, Check, Frequent, Plan, Site};
@@ -89,7 +90,9 @@ impl<'a, 'q> Compiler<'a, 'q> {
         Ok(match query {
             Query::Token(token) => Step::Token(Rc::new(self.token(token)?)),
             Query::Tag(tag) => {
-                self.tag(tag)?.map_or(Step::Choice(Vec::new()), |tag| Step::Tag(Rc::new(tag)))
+                self.tag(tag)?.map_or(Step::Choice(Vec::new(), Signposts::default()), |tag| {
+                    Step::Tag(Rc::new(tag))
+                })
             }
             Query::Sequence(queries) => self.sequence(queries, inner)?,
             Query::Choice(queries) => self.choice(queries, inner)?,
@@ -145,7 +148,8 @@ impl<'a, 'q> Compiler<'a, 'q> {
         if steps.len() < queries.len() {
             steps.push(Step::Token(Rc::new(self.combine(tokens, true)?)));
         }
-        Ok(if steps.len() == 1 { steps.remove(0) } else { Step::Choice(steps) })
+        let signposts = Signposts::new(&steps);
+        Ok(if steps.len() == 1 { steps.remove(0) } else { Step::Choice(steps, signposts) })
     }
 
     fn tokens(&self) -> u64 {

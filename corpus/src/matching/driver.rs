@@ -45,7 +45,7 @@ impl<'a> Driver<'a> {
             }
             Step::Tag(tag) => Self::tag(tag),
             Step::Sequence(steps) => Self::of_sequence(steps, tokens),
-            Step::Choice(steps) => {
+            Step::Choice(steps, _) => {
                 Self::union(steps.iter().map(|step| Self::of(step, tokens)).collect())
             }
             Step::Repeat(step, _) => Self::of(step, tokens),
@@ -171,7 +171,7 @@ fn tokens_used<'a>(step: &Step<'a>, checks: &mut Vec<Rc<Check<'a>>>) -> bool {
             !check.is_any()
         }
         Step::Tag(tag) => tag.form != TagForm::Whole,
-        Step::Sequence(steps) | Step::Choice(steps) => {
+        Step::Sequence(steps) | Step::Choice(steps, _) => {
             steps.iter().all(|step| tokens_used(step, checks))
         }
         Step::Repeat(step, _) => tokens_used(step, checks),

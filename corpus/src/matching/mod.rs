@@ -14,6 +14,7 @@ mod driver;
 mod node;
 mod positions;
 mod sequence;
+mod signposts;
 mod spans;
 mod step;
 mod values;

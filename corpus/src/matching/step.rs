@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashSet;
 
 use super::node::Node;
+use super::signposts::Signposts;
 use super::{Bits, Check, Hit, Run, UNSET};
 use crate::Error;
 use crate::cql::ast::TagForm;
@@ -14,6 +15,9 @@ use crate::part::{Structure, gap};
 
 /// The most matches of a batch that has more than one start.
 const CROWD: usize = 1 << 18;
+
+/// How many matches are sent to their alternatives at once. Each may go to thousands.
+const ROUTED: usize = 256;
 
 /// A match, whole or under way, with the positions of `L` labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,7 +135,7 @@ pub enum Step<'a> {
     Tag(Rc<Tag<'a>>),
     Sequence(Vec<Self>),
     /// With no alternatives, nothing matches.
-    Choice(Vec<Self>),
+    Choice(Vec<Self>, Signposts<'a>),
     /// A repeated token with no labels. `toward` is the token that must follow, where jumping to
     /// it beats trying every length.
     Stretch {
@@ -154,7 +158,7 @@ impl Step<'_> {
             Self::Sequence(steps) => {
                 steps.iter().map(Self::lengths).fold(Times::exactly(0), Times::plus)
             }
-            Self::Choice(steps) => {
+            Self::Choice(steps, _) => {
                 let widen =
                     |a: Times, b: Times| Times { min: a.min.min(b.min), max: a.max.max(b.max) };
                 steps.iter().map(Self::lengths).reduce(widen).unwrap_or(Times::exactly(0))
@@ -176,7 +180,7 @@ impl Step<'_> {
         match self {
             Self::Token(_) | Self::Tag(_) | Self::Inner(..) => false,
             Self::Sequence(steps) => steps.iter().all(Self::is_optional),
-            Self::Choice(steps) => steps.iter().any(Self::is_optional),
+            Self::Choice(steps, _) => steps.iter().any(Self::is_optional),
             Self::Stretch { times, .. } => times.min == 0,
             Self::Repeat(step, times) => times.min == 0 || step.is_optional(),
         }
@@ -228,17 +232,7 @@ impl<const L: usize> Stepper<'_, L> {
             Step::Token(check) => advance(check, matches),
             Step::Tag(tag) => self.tag(tag, matches)?,
             Step::Sequence(steps) => steps.iter().try_for_each(|step| self.apply(step, matches))?,
-            Step::Choice(steps) => {
-                let (before, mut branch) = (std::mem::take(matches), Vec::new());
-                for step in steps {
-                    branch.clone_from(&before);
-                    self.apply(step, &mut branch)?;
-                    matches.append(&mut branch);
-                    self.make_room(matches.len())?;
-                    self.run.budget.check()?;
-                }
-                normalize(matches);
-            }
+            Step::Choice(steps, signposts) => self.choose(steps, signposts, matches)?,
             Step::Stretch { over, times, toward } => {
                 self.stretch(over, *times, toward.as_deref(), matches)?
             }
@@ -258,6 +252,33 @@ impl<const L: usize> Stepper<'_, L> {
                 })?;
             }
         }
+        Ok(())
+    }
+
+    fn choose(
+        &self,
+        steps: &[Step],
+        signposts: &Signposts,
+        matches: &mut Vec<Match<L>>,
+    ) -> Result<(), Stop> {
+        let (before, mut branch) = (std::mem::take(matches), Vec::new());
+        let mut follow = |number: usize, branch: &mut Vec<Match<L>>| {
+            self.apply(&steps[number], branch)?;
+            matches.append(branch);
+            self.make_room(matches.len())?;
+            self.run.budget.check().map_err(Stop::Failed)
+        };
+        for &number in &signposts.others {
+            branch.clone_from(&before);
+            follow(number, &mut branch)?;
+        }
+        for batch in before.chunks(ROUTED) {
+            for routes in signposts.routes(batch).chunk_by(|a, b| a.0 == b.0) {
+                branch.extend(routes.iter().map(|&(_, index)| batch[index]));
+                follow(routes[0].0, &mut branch)?;
+            }
+        }
+        normalize(matches);
         Ok(())
     }
 

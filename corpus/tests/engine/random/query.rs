@@ -36,7 +36,10 @@ impl Random {
             0 => self.tag(),
             1..=4 => Query::Token(self.token(2)),
             5..=11 => Query::Sequence(self.several(2..=3, inner)),
-            12..=13 => Query::Choice(self.several(2..=3, inner)),
+            12..=13 if self.percent(70) => Query::Choice(self.several(2..=3, inner)),
+            12..=13 => Query::Choice(self.several(6..=9, |random| {
+                Query::Sequence(random.several(2..=3, |random| random.query(0, unbounded)))
+            })),
             14..=17 => {
                 let min = self.pick(&[0, 0, 1, 1, 2, 3]);
                 let max = Some(min + self.number(0..=2)).filter(|_| !unbounded || self.percent(50));
