@@ -50,7 +50,7 @@ impl Asked<'_> {
         let bare = matches!(self.question.operation, Operation::Text(_));
         let says_rest = format == Format::Json || (format == Format::Table && !bare);
         let stale = "no other node answered, so the corpus may have changed since this version";
-        let rest = self.rest(head).filter(|_| !says_rest);
+        let rest = self.rest(head).filter(|_| !says_rest && (head.more || self.names.scope.total));
         let stale = (!self.synced()).then(|| stale.into());
         [rest, gap(head), stale].into_iter().flatten().collect()
     }

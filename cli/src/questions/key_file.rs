@@ -1,4 +1,4 @@
-//! The files of `--only` and `--except`: a key a line, or the first columns of a table.
+//! The files of `--only` and `--except`: a key a line, or the rows of a table.
 
 use std::io::Read;
 use std::path::Path;
@@ -93,14 +93,15 @@ fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Optio
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
     }
     rows.retain(|(_, cells)| !cells.is_empty());
-    if let [(line, cells)] = &rows[..]
-        && cells.iter().skip(levels.len()).any(|cell| !is_number(cell))
-    {
-        return Err(side_by_side(*line));
-    }
     let header = header(&rows, table, levels);
-    let below = &rows[header.map_or(0, |at| at + 1)..];
-    let keys = below.iter().map(|row| key(row, levels)).collect::<Result<_, _>>()?;
+    let below = without_total(&rows[header.map_or(0, |at| at + 1)..]);
+    let named = header.and_then(|at| named_columns(&rows[at].1, levels));
+    let columns = match named {
+        _ if below.is_empty() => return Err((None, "it holds no keys".into())),
+        Some(columns) => columns,
+        None => first_columns(below, levels)?,
+    };
+    let keys = below.iter().map(|row| key(row, &columns, levels)).collect::<Result<_, _>>()?;
     Ok((keys, header.map(|at| rows[at].0)))
 }
 
@@ -151,40 +152,70 @@ fn table_rows(text: &str) -> Result<Vec<Row>, Fault> {
     builder.from_reader(text.as_bytes()).records().map(row).collect()
 }
 
-/// The last row above the keys: the last with words over a column of numbers, or else the one
-/// that names the keys in a table.
+/// The row that names the keys' columns, or else the first with words over a column of numbers.
+/// A plain list has none, since `word` is a word like any other.
 fn header(rows: &[Row], table: bool, levels: &[Level]) -> Option<usize> {
-    let has_numbers = |(_, cells): &Row| cells.iter().skip(levels.len()).any(|it| is_number(it));
+    let numbers = |(_, cells): &Row| cells.iter().any(|cell| is_number(cell));
     let wide = |(_, cells): &Row| cells.len() > levels.len();
-    let names_keys = |(_, cells): &Row| {
-        let name = cells[0].to_lowercase();
-        name == levels[0].name || HEADINGS.contains(&name.as_str())
-    };
     let top = &rows[..rows.len().min(TOP)];
-    let above = &top[..top.iter().position(has_numbers).unwrap_or(0)];
-    let over_numbers = above.len().checked_sub(1).filter(|&last| wide(&above[last]));
-    let first = top.iter().position(wide).or(table.then_some(0));
-    over_numbers
-        .or(first.filter(|&at| top.get(at).is_some_and(|row| names_keys(row) && !has_numbers(row))))
+    let at = top.iter().position(wide).or((table && !top.is_empty()).then_some(0))?;
+    let over_numbers = wide(&top[at]) && top[at..].iter().any(numbers);
+    let named = named_columns(&top[at].1, levels).is_some();
+    (!numbers(&top[at]) && (named || over_numbers)).then_some(at)
+}
+
+/// The column that a header gives each level.
+fn named_columns(header: &[String], levels: &[Level]) -> Option<Vec<usize>> {
+    let find = |name: &str| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+    let usual = || HEADINGS.into_iter().find_map(find).filter(|_| levels.len() == 1);
+    let mut columns: Vec<usize> =
+        levels.iter().map(|level| find(&level.name).or_else(usual)).collect::<Option<_>>()?;
+    // Levels that read one attribute at several places stand side by side.
+    if (1..columns.len()).any(|at| columns[..at].contains(&columns[at])) {
+        columns = (columns[0]..).take(levels.len()).collect();
+    }
+    Some(columns)
+}
+
+/// With no names the keys come first, unless the rows speak against that.
+fn first_columns(rows: &[Row], levels: &[Level]) -> Result<Vec<usize>, Fault> {
+    let has_words = |cells: &[String]| cells.iter().any(|cell| !is_number(cell));
+    let beyond = |(_, cells): &Row| has_words(cells.get(levels.len()..).unwrap_or_default());
+    let blank = |(_, cells): &Row| cells[0].is_empty() || is_number(&cells[0]);
+    if rows.iter().all(blank) && rows.iter().all(beyond) {
+        let message =
+            format!("the keys are not in the first column; head theirs `{}`", levels[0].name);
+        return Err((Some(rows[0].0), message));
+    }
+    match rows {
+        [row] if beyond(row) => Err(side_by_side(row.0)),
+        _ => Ok((0..levels.len()).collect()),
+    }
+}
+
+/// A last row `Total` is no key if it has the sum of a column.
+fn without_total(rows: &[Row]) -> &[Row] {
+    let [above @ .., (_, last)] = rows else { return rows };
+    let count = |cells: &[String], at: usize| cells.get(at)?.parse::<u64>().ok().map(u128::from);
+    let sum = |at| above.iter().map(|(_, cells)| count(cells, at)).sum::<Option<u128>>();
+    let is_total = above.len() > 1
+        && last[0].eq_ignore_ascii_case("total")
+        && (1..last.len()).any(|at| count(last, at).is_some_and(|total| sum(at) == Some(total)));
+    if is_total { above } else { rows }
 }
 
 fn is_number(cell: &str) -> bool {
-    let fits = |c: char| c.is_ascii_digit() || c.is_whitespace() || "+-.,%eE'".contains(c);
-    cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(fits)
+    let fits = |c: char| c.is_numeric() || c.is_whitespace() || "+-.,%eE'".contains(c);
+    cell.contains(char::is_numeric) && cell.chars().all(fits)
 }
 
-fn key((line, cells): &Row, levels: &[Level]) -> Result<String, Fault> {
-    if cells.len() < levels.len() {
-        let names: Vec<&str> = levels.iter().map(|level| level.name.as_str()).collect();
-        return Err((
-            Some(*line),
-            format!("a key needs a column for each of {}", names.join(", ")),
-        ));
-    }
-    let value = |(cell, level): (&String, &Level)| {
-        if level.lower { nfc(cell).to_lowercase() } else { nfc(cell).into_owned() }
+fn key((line, cells): &Row, columns: &[usize], levels: &[Level]) -> Result<String, Fault> {
+    let value = |(&column, level): (&usize, &Level)| match cells.get(column) {
+        Some(cell) if level.lower => Ok(nfc(cell).to_lowercase()),
+        Some(cell) => Ok(nfc(cell).into_owned()),
+        None => Err((Some(*line), format!("there is no value for {}", level.name))),
     };
-    Ok(cells.iter().zip(levels).map(value).collect::<Vec<_>>().join("\t"))
+    Ok(columns.iter().zip(levels).map(value).collect::<Result<Vec<_>, _>>()?.join("\t"))
 }
 
 #[cfg(test)]
@@ -205,6 +236,9 @@ mod tests {
             ("Word\nthe\n\"café\"\n", true),
             ("My list;\n;\nItem;Rate\nthe;1,5\ncafé;2,0\n;\n", true),
             ("word,note\nthe,common\ncafé,\"rare, French\"\n", true),
+            ("rank,count,Word\n1,5,the\n2,3,café\n", true),
+            ("word,count\nthe,n/a\ncafé,3\n", true),
+            ("the,5\ncafé,3\nTotal,8\n", true),
             ("# query: a\nlc,count\nthe,5\ncafé,3\n", true),
         ] {
             assert_eq!(words(text, table), Ok(vec!["the".into(), "café".into()]), "{text:?}");
@@ -223,10 +257,15 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused_with_its_line() {
-        for (text, table) in [("\nthe, a, of\n", false), ("\nthe,a,of", true), ("a\n\"\nb\n", true)]
-        {
+        for (text, table) in [
+            ("\nthe, a, of\n", false),
+            ("\nthe,a,of", true),
+            ("a\n\"\nb\n", true),
+            ("1,the\n2,of\n", true),
+        ] {
             assert!(words(text, table).unwrap_err().0.is_some(), "{text:?}");
         }
+        assert_eq!(words("word,count\n", true), Err((None, "it holds no keys".into())));
         let levels = Level::of_attributes(&["lemma".into(), "tag".into()]);
         assert_eq!(keys("Go\tVB\nplan\n", false, &levels).unwrap_err().0, Some(2));
         assert_eq!(keys("Go\tVB\n", false, &levels).unwrap().0, ["Go\tVB"]);

@@ -59,7 +59,7 @@ pub struct Filter {
     /// The greatest count
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_count: Option<u64>,
-    /// Only the keys in this file: one a line, or the first columns of a CSV or TSV table
+    /// Only the keys in this file: one a line, or a CSV or TSV table
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     only: Option<PathBuf>,
     /// None of the keys in this file, such as a list of stop words

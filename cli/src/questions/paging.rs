@@ -27,7 +27,7 @@ pub struct Scope {
     limit: Option<Limit>,
     /// Count the rows of the whole list, even where that takes longer
     #[arg(long, hide_short_help = true)]
-    total: bool,
+    pub total: bool,
     /// Answer this many times, sharing no result, and report the least time
     #[arg(long, value_name = "N", default_value_t = 1, hide_short_help = true)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
