@@ -37,7 +37,7 @@ struct Cli {
 enum Command {
     Demo(demo::Demo),
     #[command(flatten)]
-    Question(questions::Command),
+    Question(Box<questions::Command>),
     #[command(flatten)]
     Corpora(corpora::Command),
     #[command(flatten)]

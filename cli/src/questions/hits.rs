@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use sirenia_corpus::question::{self, CollocRank, Operation};
+use sirenia_corpus::question::{self, CollocRank, Operation, RowFilter, Selection};
+use sirenia_node::Pinned;
 
 use super::ask::{Ask, Corpora, Names};
 use super::key_file::Level;
@@ -34,6 +35,32 @@ impl Ask for Count {
     }
 }
 
+/// What `freq` and `trend` share.
+#[derive(Args)]
+struct Tally {
+    /// Also count each row's distinct values of this attribute, and those seen once
+    #[arg(long, value_name = "ATTR", hide_short_help = true)]
+    types: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    hits: Hits,
+}
+
+impl Tally {
+    /// The hits, the criteria with their bins, and which of the keys to keep.
+    fn by(
+        &self,
+        criteria: Option<&str>,
+        corpus: &Pinned,
+    ) -> Result<(Selection, Option<String>, RowFilter)> {
+        let selection = self.hits.select(corpus, criteria)?;
+        let criteria = criteria.map(|criteria| self.hits.steps.binned(criteria));
+        let filter = self.filter.rows(1, || Level::of_criteria(criteria.as_deref(), corpus))?;
+        Ok((selection, criteria, filter))
+    }
+}
+
 #[derive(Args)]
 pub struct Freq {
     /// What to count by, such as 'lemma R1', doc.genre or position [default: 'lc 0~0', the hit]
@@ -42,29 +69,25 @@ pub struct Freq {
     /// Count by these attributes of the whole hit, such as lemma,tag
     #[arg(long, value_name = "ATTR", conflicts_with = "by", hide_short_help = true)]
     attr: Vec<String>,
-    /// Also count each row's distinct values of this attribute, and those seen once
-    #[arg(long, value_name = "ATTR", hide_short_help = true)]
-    types: Option<String>,
     #[command(flatten)]
-    filter: Filter,
-    #[command(flatten)]
-    hits: Hits,
+    tally: Tally,
     #[command(flatten)]
     scope: Scope,
 }
 
 impl Ask for Freq {
     fn names(&self) -> Names<'_> {
-        self.hits.names(&self.scope)
+        self.tally.hits.names(&self.scope)
     }
 
     fn operation(&self, corpora: &Corpora) -> Result<Operation> {
         let by =
             [&self.by, &self.attr].into_iter().find(|it| !it.is_empty()).map(|it| it.join(", "));
-        let selection = self.hits.select(&corpora.focus, by.as_deref())?;
-        let by = by.map(|by| self.hits.steps.binned(&by));
-        let filter = self.filter.rows(1, || Level::of_criteria(by.as_deref(), &corpora.focus))?;
-        Ok(Operation::Freq(selection, question::Freq { by, types: self.types.clone(), filter }))
+        let (selection, by, filter) = self.tally.by(by.as_deref(), &corpora.focus)?;
+        Ok(Operation::Freq(
+            selection,
+            question::Freq { by, types: self.tally.types.clone(), filter },
+        ))
     }
 }
 
@@ -80,33 +103,25 @@ pub struct Trend {
     /// Give each period a row for each key of these criteria
     #[arg(long, value_name = "CRITERIA", allow_hyphen_values = true)]
     split: Option<String>,
-    /// Also count each row's distinct values of this attribute, and those seen once
-    #[arg(long, value_name = "ATTR", hide_short_help = true)]
-    types: Option<String>,
     #[command(flatten)]
-    filter: Filter,
-    #[command(flatten)]
-    hits: Hits,
+    tally: Tally,
     #[command(flatten)]
     scope: Scope,
 }
 
 impl Ask for Trend {
     fn names(&self) -> Names<'_> {
-        self.hits.names(&self.scope)
+        self.tally.hits.names(&self.scope)
     }
 
     fn operation(&self, corpora: &Corpora) -> Result<Operation> {
-        if self.split.is_none() && self.filter != Filter::default() {
+        if self.split.is_none() && self.tally.filter != Filter::default() {
             return Err(usage(
                 "--min-count, --max-count, --only and --except choose among the series of --split",
             ));
         }
-        let selection = self.hits.select(&corpora.focus, self.split.as_deref())?;
-        let split = self.split.as_ref().map(|split| self.hits.steps.binned(split));
-        let filter =
-            self.filter.rows(1, || Level::of_criteria(split.as_deref(), &corpora.focus))?;
-        let (by, types) = (self.by.clone(), self.types.clone());
+        let (selection, split, filter) = self.tally.by(self.split.as_deref(), &corpora.focus)?;
+        let (by, types) = (self.by.clone(), self.tally.types.clone());
         Ok(Operation::Trend(
             selection,
             question::Trend { by, step: self.step, split, types, filter },
