@@ -179,7 +179,11 @@ impl<'a> Assembler<'a> {
     fn add_tag(&mut self, number: usize, event: &Event, block: &Block) -> Result<()> {
         let (tag, structure) = (&block.tags[event.tag as usize], &self.structures[number]);
         let (is_document, is_open) = (structure.is_document, !structure.open.is_empty());
-        let nests = structure.nested || block.tagging == Tagging::Tree && !is_document;
+        let nests = match block.tagging {
+            Tagging::Pairs => structure.nested,
+            Tagging::Starts => false,
+            Tagging::Tree => !is_document,
+        };
         let closes = tag.kind == TagKind::Close;
         if block.tagging != Tagging::Starts && (closes && !is_open || !closes && is_open && !nests)
         {

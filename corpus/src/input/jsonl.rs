@@ -33,6 +33,9 @@ fn document(
     file: &File,
     field: &str,
 ) -> Result<(), String> {
+    if line.starts_with('[') {
+        return Err("a JSON array is not read; jq -c '.[]' turns one into JSON Lines".into());
+    }
     let mut object: Map<String, Value> = serde_json::from_str(line).map_err(|error| {
         format!(
             "JSON Lines has one whole object on each line, and this one fails at column {}",

@@ -6,6 +6,8 @@
 mod block;
 mod chunks;
 mod conllu;
+mod detect;
+mod evidence;
 mod files;
 mod jsonl;
 mod meta;

@@ -18,14 +18,15 @@ pub const FIRST_ROWS: usize = 30;
 #[derive(Debug)]
 pub struct Row {
     pub line: u64,
-    /// The cells up to the last that is filled, each ended by a NUL.
+    /// The cells up to the last that is filled, apart by NULs.
     cells: String,
 }
 
 impl Row {
     fn new<'a>(line: u64, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let mut cells: String =
-            cells.map(|cell| crate::nfc(cell.trim()).replace('\0', " ") + "\0").collect();
+        let mut cells: String = cells
+            .map(|cell| crate::nfc(cell.trim()).replace(['\0', '\u{a0}'], " ") + "\0")
+            .collect();
         cells.truncate(cells.trim_end_matches('\0').len());
         (!cells.is_empty()).then_some(Self { line, cells })
     }

@@ -51,14 +51,18 @@ pub fn spellable(name: &str) -> String {
     if words.is_empty() { "_".into() } else { words.join("_") }
 }
 
-/// Text in NFC with no invisible marks, and a plain space for all that parts words.
+/// Text in NFC with no invisible marks, and one plain space for all that parts words.
 pub fn clean(text: &str) -> String {
-    let visible = text.chars().filter(|c| !matches!(c, '\u{ad}' | '\u{feff}'));
-    let spaced = visible
-        .map(|c| if c.is_whitespace() || c.is_control() || c == '\u{200b}' { ' ' } else { c });
-    let text: String = spaced.collect();
-    match nfc(&text) {
-        Cow::Borrowed(_) => text,
+    let mut spaced = String::with_capacity(text.len());
+    for c in text.chars().filter(|c| !matches!(c, '\u{ad}' | '\u{feff}')) {
+        if !(c.is_whitespace() || c.is_control() || c == '\u{200b}') {
+            spaced.push(c);
+        } else if !spaced.ends_with(' ') {
+            spaced.push(' ');
+        }
+    }
+    match nfc(&spaced) {
+        Cow::Borrowed(_) => spaced,
         Cow::Owned(composed) => composed,
     }
 }

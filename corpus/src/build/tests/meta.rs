@@ -24,7 +24,7 @@ fn a_table_joins_however_it_was_saved() {
     ];
     let tables = [
         "id,year,main_title\nx,1990,\"A, b\"\nb,1991,\nz,1992,C\n",
-        "\u{feff}sep=;\r\nMy corpus;;\r\n;;\r\nYear;ID;Main Title\r\n1990; x ;A, b\r\n\r\n1991;b;\r\n1992;z;C",
+        "\u{feff}sep=;\r\nMy corpus;;\r\n;;\r\nYear;ID;Main Title\r\n1990; x ;A,\u{a0}b\r\n\r\n1991;b;\r\n1992;z;C",
         "id\tyear\tmain title\rx\t1990\tA, b\rb\t1991\rb\t1991\rz\t1992\tC",
     ];
     for table in tables {
