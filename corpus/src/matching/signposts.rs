@@ -59,7 +59,9 @@ impl<'a> Signposts<'a> {
             Some(known) => &mut self.posts[known],
             None => self.posts.push_mut(Post { offset, layer, alternatives: HashMap::new() }),
         };
-        rows.for_each(|row| post.alternatives.entry(row).or_default().push(number));
+        for row in rows.members() {
+            post.alternatives.entry(row).or_default().push(number);
+        }
         Some(())
     }
 
