@@ -2,14 +2,21 @@
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use rustix::process::Signal;
 
 use crate::harness::{BINARY, Outcome, Process, Sandbox, wait_for};
 
-fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
+fn command(sandbox: &Sandbox, args: &[&str]) -> Command {
     fs::create_dir_all(sandbox.path("tmp")).unwrap();
-    sandbox.spawn(sandbox.program(BINARY).env("TMPDIR", sandbox.path("tmp")).arg("demo").args(args))
+    let mut command = sandbox.program(BINARY);
+    command.env("TMPDIR", sandbox.path("tmp")).args(["demo", "--no-mdns"]).args(args);
+    command
+}
+
+fn start(sandbox: &Sandbox, args: &[&str]) -> Process {
+    sandbox.spawn(&mut command(sandbox, args))
 }
 
 /// How many processes have the demo's folder on their command line. It needs /proc.
@@ -50,6 +57,17 @@ fn the_tour_takes_its_words_from_one_file_of_the_user() {
     for shown in ["words demo 'vod*'", "words demo '*ní'", "<vodou>"] {
         assert!(tour.stdout.contains(shown), "no {shown} in\n{}", tour.stdout);
     }
+}
+
+#[test]
+fn the_tour_takes_a_folder_and_standard_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("texts/a.txt", "Tides turn.");
+    sandbox.write("texts/b.txt", "");
+    let piped = fs::File::open(sandbox.write("piped", "Tidy tidings come.")).unwrap();
+    let demo = sandbox.spawn(command(&sandbox, &["texts", "-"]).stdin(piped));
+    let tour = finish(&sandbox, demo).expect(0).stdout;
+    assert!(tour.contains("<Tides>") && tour.contains("<tidings>"), "{tour}");
 }
 
 #[test]

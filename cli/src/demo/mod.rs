@@ -49,12 +49,27 @@ impl Demo {
         if output.format() != Format::Table || options.output.is_some() {
             return Err(usage("the demo is a tour to read, and takes no --format or --output"));
         }
-        let files = if self.files.is_empty() { Vec::new() } else { input::list(&self.files)? };
+        let files = dealt(self.files)?;
         let interrupt = Interrupt::catch()?;
         let tour = Tour { stage: Stage::new(options, interrupt.clone())?, screen: output.screen() };
         let outcome = tour.give(files, self.reading);
         interrupt.resume().and(outcome)
     }
+}
+
+/// The files to deal out. An empty one is left out, lest it be all that some node is given.
+fn dealt(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let found = input::list(std::slice::from_ref(&path))?;
+        // A pipe is not listed, and goes on as it was named.
+        files.extend(if found.is_empty() { vec![path] } else { found });
+    }
+    let empty = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == 0);
+    if !files.iter().all(empty) {
+        files.retain(|path| !empty(path));
+    }
+    Ok(files)
 }
 
 struct Tour {
