@@ -42,6 +42,35 @@ pub(crate) struct Check<'a> {
     by_postings: Cell<bool>,
 }
 
+/// Where a [`Check`] finds its answers.
+#[derive(Clone, Copy)]
+pub(crate) enum Probe<'c> {
+    /// The row in the text is in a set.
+    Text(Packed<'c>, &'c Bits),
+    /// The position, counted from the one given, is in a set.
+    Positions(u32, &'c Bits),
+    Other(&'c Check<'c>),
+}
+
+impl Probe<'_> {
+    /// Starts to load the text at some positions that will soon be tried.
+    #[inline]
+    pub fn prefetch(&self, positions: impl Iterator<Item = u32>) {
+        if let Self::Text(text, _) = self {
+            positions.for_each(|position| text.prefetch(position));
+        }
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, position: u32) -> bool {
+        match self {
+            Self::Text(text, rows) => rows.contains(text.get(position)),
+            Self::Positions(first, bits) => bits.contains(position - first),
+            Self::Other(check) => check.holds(position),
+        }
+    }
+}
+
 impl<'a> Check<'a> {
     pub fn new(kind: Kind<'a>, site: Range<u32>, tokens: u32) -> Self {
         Self {
@@ -81,42 +110,25 @@ impl<'a> Check<'a> {
     pub fn expect(&self, tries: u64) {
         match &self.kind {
             Kind::Rows(_, rows) => {
-                let postings =
-                    self.count() + 64 * u64::from(rows.len()) + u64::from(self.tokens) / 128;
-                self.by_postings.set(postings < 4 * tries);
+                // The postings of many rows land all over the set, which costs more for each.
+                let rows = u64::from(rows.len());
+                let reading = self.count() * if rows > 16 { 4 } else { 1 } + 128 * rows;
+                self.by_postings.set(reading + u64::from(self.tokens) / 128 < 4 * tries);
             }
             Kind::Labelled(_, check) => check.expect(tries),
             _ => {}
         }
     }
 
-    /// The cheapest way to try many tokens: the text to look in if any, what to add to a position,
-    /// and the set that the outcome must be in.
-    #[inline]
-    pub fn probe(&self) -> Option<(Option<Packed<'a>>, u32, &Bits)> {
-        let Kind::Rows(layer, rows) = &self.kind else { return None };
-        Some(match self.by_postings.get().then(|| self.positions()) {
-            Some(Positions::Dense { first, bits, .. }) => (None, first.wrapping_neg(), bits),
-            _ => (Some(layer.text), 0, rows),
-        })
-    }
-
-    /// Starts to load the text at some positions that will soon be tried.
-    #[inline]
-    pub fn prefetch(&self, positions: impl Iterator<Item = u32>) {
-        if let Some((Some(text), ..)) = self.probe() {
-            positions.for_each(|position| text.prefetch(position));
-        }
-    }
-
-    /// [`holds`](Self::holds), for a loop.
-    #[inline(always)]
-    pub fn tester(&self) -> impl Fn(u32) -> bool {
-        let probe = self.probe();
-        move |position| match probe {
-            Some((Some(text), _, rows)) => rows.contains(text.get(position)),
-            Some((None, offset, bits)) => bits.contains(position.wrapping_add(offset)),
-            None => self.holds(position),
+    /// The cheapest way to try many tokens.
+    pub fn probe(&self) -> Probe<'_> {
+        match &self.kind {
+            Kind::Rows(layer, rows) => match self.by_postings.get().then(|| self.positions()) {
+                Some(Positions::Dense { first, bits, .. }) => Probe::Positions(*first, bits),
+                _ => Probe::Text(layer.text, rows),
+            },
+            Kind::Labelled(_, check) => check.probe(),
+            _ => Probe::Other(self),
         }
     }
 
@@ -175,15 +187,16 @@ impl<'a> Check<'a> {
         if positions.is_empty() {
             return;
         }
-        match (&self.kind, self.probe()) {
-            (_, Some((text, plus, set))) => {
-                vector::retain(positions, offset.wrapping_add(plus), text, set.words())
+        match (self.probe(), &self.kind) {
+            (Probe::Text(text, rows), _) => {
+                vector::retain(positions, offset, Some(text), rows.words())
             }
-            (Kind::Any, _) => {}
-            (Kind::And(checks), _) => {
+            (Probe::Positions(first, bits), _) => {
+                vector::retain(positions, offset.wrapping_sub(first), None, bits.words())
+            }
+            (_, Kind::And(checks)) => {
                 checks.iter().for_each(|check| check.retain(positions, offset))
             }
-            (Kind::Labelled(_, check), _) => check.retain(positions, offset),
             _ => positions.retain(|position| self.holds(position + offset)),
         }
     }

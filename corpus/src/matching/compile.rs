@@ -9,7 +9,7 @@ use super::node::{Node, Related};
 use super::sequence::Sequence;
 use super::signposts::Signposts;
 use super::step::{Step, Tag, Times};
-use super::values::{find_all, matching_rows};
+use super::values::matching_rows;
 use super::{Bits, Check, Frequent, Plan, Site};
 use crate::cql::Pattern;
 use crate::cql::ast::{self, Parsed, Query, Relation, TagForm, Test, Token};
@@ -312,7 +312,7 @@ impl<'a, 'q> Compiler<'a, 'q> {
                     .ok_or_else(|| Error::damaged("a request", "it lacks the values for f()"))?;
                 let operand = operand(named)?;
                 let mut values = Bits::new(operand.column.column.lexicon.len());
-                find_all(&operand.column.column.lexicon, &frequent.values, |id| values.insert(id));
+                operand.column.column.lexicon.find_all(&frequent.values, |id| values.insert(id));
                 Condition::Among(Box::new(operand), values)
             }
             ast::Condition::Not(condition) => Condition::Not(Box::new(self.condition(condition)?)),

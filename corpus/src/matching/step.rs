@@ -353,8 +353,8 @@ impl<const L: usize> Stepper<'_, L> {
     ) -> Result<(), Stop> {
         // Tokens known to pass, and the last match made.
         let (mut passing, mut made) = (0..0, None);
-        let (mut targets, any, holds) = (Vec::new(), over.is_any(), over.tester());
-        over.prefetch(matches.iter().map(|it| it.end));
+        let (mut targets, any, probe) = (Vec::new(), over.is_any(), over.probe());
+        probe.prefetch(matches.iter().map(|it| it.end));
         self.branch_in_order(matches, |it, out| {
             let furthest = it.limit.min(it.end.saturating_add(times.max));
             if any {
@@ -362,7 +362,7 @@ impl<const L: usize> Stepper<'_, L> {
             } else if !passing.contains(&it.end) {
                 passing = it.end..it.end;
             }
-            while passing.end < furthest && holds(passing.end) {
+            while passing.end < furthest && probe.holds(passing.end) {
                 passing.end += 1;
             }
             let mut ends = it.end.saturating_add(times.min)..passing.end.min(furthest) + 1;
@@ -429,11 +429,11 @@ impl<const L: usize> Stepper<'_, L> {
 
 /// Moves each match over one token, or drops it.
 fn advance<const L: usize>(check: &Check, matches: &mut Vec<Match<L>>) {
-    check.prefetch(matches.iter().map(|it| it.end));
-    let (holds, mut kept) = (check.tester(), 0);
+    let (probe, mut kept) = (check.probe(), 0);
+    probe.prefetch(matches.iter().map(|it| it.end));
     for index in 0..matches.len() {
         let it = matches[index];
-        let passes = it.end < it.limit && holds(it.end);
+        let passes = it.end < it.limit && probe.holds(it.end);
         matches[kept] = Match { end: it.end + 1, ..it };
         kept += usize::from(passes);
     }

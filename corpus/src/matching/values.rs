@@ -14,25 +14,15 @@ pub fn matching_rows(
     pattern: &Pattern,
     budget: &Budget,
 ) -> Result<Bits> {
-    let mut set = Bits::new(rows);
-    let mut add = |values: Range<u32>| column.rows_of.items(values).for_each(|row| set.insert(row));
-    matching_values(&column.lexicon, pattern, budget, &mut add)?;
+    let (mut set, mut values) = (Bits::new(rows), Vec::new());
+    matching_values(&column.lexicon, pattern, budget, &mut |ids| values.push(ids))?;
     if let Some(pieces) = &column.pieces {
-        let mut add = |ids| pieces.values_of.items(ids).for_each(|value| add(value..value + 1));
-        matching_values(&pieces.lexicon, pattern, budget, &mut add)?;
+        let mut matching = Vec::new();
+        matching_values(&pieces.lexicon, pattern, budget, &mut |ids| matching.push(ids))?;
+        pieces.values_of.for_each(&matching, |value| values.push(value..value + 1));
     }
+    column.rows_of.for_each(&values, |row| set.insert(row));
     Ok(set)
-}
-
-/// Finds each of some sorted values.
-pub fn find_all(lexicon: &Lexicon, values: &[String], mut found: impl FnMut(u32)) {
-    let mut id = 0;
-    for value in values {
-        id = lexicon.seek(id, value.as_bytes());
-        if id < lexicon.len() && lexicon.bytes(id) == value.as_bytes() {
-            found(id);
-        }
-    }
 }
 
 /// Hands over the ids of the matching values, in any order and perhaps more than once.
@@ -48,7 +38,7 @@ fn matching_values(
         return Ok(());
     }
     if let Some(values) = &narrowing.values {
-        find_all(lexicon, values, |id| add(id..id + 1));
+        lexicon.find_all(values, |id| add(id..id + 1));
         return Ok(());
     }
     let sufficient = |end: &Option<Affixes>| end.as_ref().is_some_and(|end| end.sufficient);

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::column::{Coded, ColumnAt};
-use super::packed::{PackedAt, SearchableAt};
+use super::packed::PackedAt;
 use super::postings::PostingsAt;
+use super::searchable::SearchableAt;
 use super::structure::StructureAt;
 use super::{
     Contents, Draft, LayerAt, MAGIC, PartId, Strings, StructureSummary, Summary, VERSION, checksum,

@@ -86,7 +86,7 @@ impl<'a> Lexicon<'a> {
     }
 
     /// The first id from `from` on whose value is not below `value`. Near ones are found soonest.
-    pub fn seek(&self, from: u32, value: &[u8]) -> u32 {
+    fn seek(&self, from: u32, value: &[u8]) -> u32 {
         let below = |id| self.bytes(id).iter().lt(value);
         let (mut low, mut stride) = (from, if from == 0 { self.len() } else { 4 });
         while low + stride < self.len() && below(low + stride) {
@@ -97,6 +97,29 @@ impl<'a> Lexicon<'a> {
 
     pub fn find(&self, value: &[u8]) -> Option<u32> {
         Some(self.seek(0, value)).filter(|&id| id < self.len() && self.bytes(id) == value)
+    }
+
+    /// Hands over the id of each of some sorted values that is here. A few are searched for side
+    /// by side, so that their waits for memory overlap.
+    pub fn find_all(&self, values: &[String], mut found: impl FnMut(u32)) {
+        let mut low = 0;
+        for values in values.chunks(64) {
+            let high = self.seek(low, values[values.len() - 1].as_bytes()).min(self.len() - 1);
+            let (mut ids, mut len) = (vec![low; values.len()], high - low + 1);
+            while len > 1 {
+                let half = len / 2;
+                self.prefetch(ids.iter().map(|id| id + half - 1));
+                for (id, value) in ids.iter_mut().zip(values) {
+                    *id += half * u32::from(self.bytes(*id + half - 1).iter().lt(value.as_bytes()));
+                }
+                len -= half;
+            }
+            ids.into_iter()
+                .zip(values)
+                .filter(|(id, value)| self.bytes(*id) == value.as_bytes())
+                .for_each(|(id, _)| found(id));
+            low = high;
+        }
     }
 
     /// The ids of the values that start with `prefix`.

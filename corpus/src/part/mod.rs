@@ -10,6 +10,7 @@ mod id;
 mod lexicon;
 mod packed;
 mod postings;
+mod searchable;
 mod structure;
 
 use std::fs::File;
@@ -77,7 +78,7 @@ impl Summary {
 struct Contents {
     summary: Summary,
     /// Where each document starts, and the last one ends.
-    documents: packed::SearchableAt,
+    documents: searchable::SearchableAt,
     layers: Vec<LayerAt>,
     structures: Vec<structure::StructureAt>,
     /// Of everything before the table of contents.
@@ -128,7 +129,7 @@ impl<'a> TokenColumn<'a> {
 
 /// The documents of a part.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Documents<'a>(packed::Searchable<'a>);
+pub(crate) struct Documents<'a>(searchable::Searchable<'a>);
 
 impl Documents<'_> {
     /// The document that holds the token at `position`.

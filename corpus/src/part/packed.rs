@@ -169,68 +169,6 @@ impl Ascending<'_> {
     }
 }
 
-/// A stored [`Searchable`].
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct SearchableAt {
-    values: AscendingAt,
-    directory: AscendingAt,
-    shift: u8,
-}
-
-impl SearchableAt {
-    pub fn write(file: &mut Vec<u8>, values: &[u32]) -> Self {
-        let last = values.last().copied().unwrap_or(0);
-        let shift = width_of(last / (values.len() as u32 / 2).max(1)).min(31);
-        let directory =
-            offsets((last >> shift) as usize + 1, values.iter().map(|value| value >> shift));
-        Self {
-            values: AscendingAt::write(file, values),
-            directory: AscendingAt::write(file, &directory),
-            shift,
-        }
-    }
-
-    pub fn open(self, file: &[u8]) -> Searchable<'_> {
-        Searchable {
-            values: self.values.open(file),
-            directory: self.directory.open(file),
-            shift: self.shift,
-        }
-    }
-}
-
-/// An [`Ascending`] with a directory by the high bits of its values, which leaves a search only a
-/// few of them to look at.
-#[derive(Clone, Copy, Debug)]
-pub struct Searchable<'a> {
-    pub values: Ascending<'a>,
-    directory: Ascending<'a>,
-    shift: u8,
-}
-
-impl Searchable<'_> {
-    /// How many values are below `value`.
-    #[inline(always)]
-    pub fn below(&self, value: u32) -> u32 {
-        let (bucket, len) = (value >> self.shift, self.values.len());
-        if bucket + 1 >= self.directory.len() {
-            return len;
-        }
-        // Most buckets are short. A fixed number of steps leaves the processor nothing to guess,
-        // so that it can run many searches at once.
-        let first = self.directory.get(bucket);
-        let is_below = |index: u32| (index < len) & (self.values.get(index.min(len)) < value);
-        let found = [4, 2, 1]
-            .into_iter()
-            .fold(first, |found, step| found + step * u32::from(is_below(found + step - 1)));
-        if found < first + 7 {
-            found
-        } else {
-            first_not(found..self.directory.get(bucket + 1), is_below)
-        }
-    }
-}
-
 /// A stored [`Lists`].
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct ListsAt {
@@ -268,6 +206,15 @@ impl<'a> Lists<'a> {
         self.items.iter(self.offsets.get(lists.start)..self.offsets.get(lists.end))
     }
 
+    /// Visits the items of many ranges of lists, in passes that let the waits for memory overlap.
+    pub fn for_each(&self, lists: &[Range<u32>], mut visit: impl FnMut(u32)) {
+        for lists in lists.chunks(128) {
+            lists.iter().for_each(|lists| self.offsets.prefetch(lists.start));
+            lists.iter().for_each(|lists| self.items.prefetch(self.offsets.get(lists.start)));
+            lists.iter().for_each(|lists| self.items(lists.clone()).for_each(&mut visit));
+        }
+    }
+
     /// The items of one list.
     #[inline]
     pub fn get(&self, list: u32) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
@@ -276,7 +223,7 @@ impl<'a> Lists<'a> {
 }
 
 /// For each of `groups` groups and one more, how many of `members` belong to an earlier one.
-fn offsets(groups: usize, members: impl Iterator<Item = u32>) -> Vec<u32> {
+pub fn offsets(groups: usize, members: impl Iterator<Item = u32>) -> Vec<u32> {
     let mut offsets = vec![0; groups + 1];
     members.for_each(|group| offsets[group as usize + 1] += 1);
     for group in 0..groups {
@@ -327,24 +274,6 @@ mod tests {
             let mut file = vec![0xff];
             let packed = PackedAt::write(&mut file, &values).open(&file);
             assert_eq!(packed.iter(0..packed.len()).collect::<Vec<_>>(), values);
-        }
-    }
-
-    #[test]
-    fn a_search_counts_the_smaller_values() {
-        let mut rng = StdRng::seed_from_u64(2);
-        for len in [0, 1, 2, 33, 500] {
-            let mut values: Vec<u32> =
-                (0..len).map(|_| rng.random_range(0..30u32).pow(2)).collect();
-            values.sort_unstable();
-            let mut file = Vec::new();
-            let searchable = SearchableAt::write(&mut file, &values).open(&file);
-            for value in 0..2000 {
-                assert_eq!(
-                    searchable.below(value) as usize,
-                    values.partition_point(|&v| v < value)
-                );
-            }
         }
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::column::{Coded, Column, ColumnAt};
 use super::draft::{Instance, StructureDraft};
-use super::packed::{Packed, PackedAt, Searchable, SearchableAt};
+use super::packed::{Packed, PackedAt};
+use super::searchable::{Searchable, SearchableAt};
 use crate::Schema;
 
 /// The number of the gap at `position` in the document that ends at `document_end`.
