@@ -25,7 +25,7 @@ pub struct Run {
     /// Where to listen; may be repeated [default: /ip4/0.0.0.0/tcp/0, which keeps its last port]
     #[arg(long, value_name = "MULTIADDR")]
     listen: Vec<Multiaddr>,
-    /// What `peers` calls this node [default: FOLDER@MACHINE]
+    /// What `peers` calls this node [default: its folder's and machine's names]
     #[arg(long)]
     name: Option<String>,
     /// This release serves no HTTP, so the only value is off

@@ -11,7 +11,7 @@ use sirenia_node::{Holder, LeafVisit, Pinned};
 
 use super::answer::{spelled, versioned};
 use super::ask::stats;
-use super::query::{Hits, resolve, spelled_steps};
+use super::query::{self, Hits, resolve, spelled_steps};
 use crate::options::Options;
 use crate::output::text::{counted, keep_start};
 use crate::output::{Layout, Output, Report};
@@ -20,8 +20,7 @@ const COLUMNS: [&str; 7] = ["part", "start", "tokens", "state", "peer_id", "peer
 
 #[derive(Args)]
 pub struct Explain {
-    /// Ask only within these tokens: '<doc genre="news"/>' or @NAME
-    #[arg(long = "in", value_name = "SUBCORPUS")]
+    #[arg(long = "in", value_name = "SUBCORPUS", help = query::SUBCORPUS_HELP)]
     subcorpus: Option<String>,
     #[command(flatten)]
     hits: Hits,

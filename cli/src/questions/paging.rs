@@ -3,6 +3,7 @@
 use clap::Args;
 use sirenia_corpus::question::Page;
 
+use super::query;
 use crate::output::Format;
 
 const PAGE: u64 = 20;
@@ -16,8 +17,7 @@ enum Limit {
 #[derive(Args)]
 #[command(next_help_heading = "Subcorpus and paging")]
 pub struct Scope {
-    /// Ask only within these tokens: '<doc genre="news"/>' or @NAME
-    #[arg(long = "in", value_name = "SUBCORPUS")]
+    #[arg(long = "in", value_name = "SUBCORPUS", help = query::SUBCORPUS_HELP)]
     pub subcorpus: Option<String>,
     /// Skip this many rows
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]

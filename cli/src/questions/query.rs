@@ -14,6 +14,9 @@ use crate::failure::usage;
 pub const HELP: &str =
     "CQL such as '[lemma=\"go\"] \"on\"', a simple search such as 'confus*', or @NAME";
 
+/// What it says about `--in`.
+pub const SUBCORPUS_HELP: &str = "Ask only within these tokens: '<doc genre=\"news\"/>' or @NAME";
+
 /// Lets a query or pattern start with `-`, as `-ing` does, but not look like a misspelt option.
 pub fn not_an_option(text: &str) -> Result<String, &'static str> {
     match text.strip_prefix("--") {
