@@ -41,11 +41,26 @@ fn wrong_calls_exit_with_2_and_name_their_cause() {
         (&["docs", "--sample", "3"], "query"),
         (&["ngrams", "-n", "4..2"], "before"),
         (&["text", "9..5"], "before"),
+        (&["words", "--in", "<doc>"], "<doc/>"),
+        (&["words", "--output", "out.xls"], ".xlsx"),
+        (&["count", "a", "--default-attr", "lc"], "double quotes"),
+        (&["search", "a", "--sort", "node", "--collation", "cz"], "cs"),
     ] {
         let message = corpus.fails(2, args);
         assert!(message.contains(cause), "{args:?}: {message}");
     }
     assert!(corpus.folder.fails(2, &["count", "absent", "a"]).contains("absent"));
+}
+
+#[test]
+fn an_empty_answer_names_its_likely_cause() {
+    let corpus = Corpus::alone(&["Tea teas"]);
+    let notes = |args| corpus.folder.run(&corpus.args(args)).expect(0).stderr;
+    assert!(notes(&["count", "tea", "--in", "absent"]).contains("subcorpus is empty"));
+    assert!(notes(&["count", "tea.*"]).contains("double quotes"));
+    assert!(notes(&["words", "tea.*"]).contains("--regex"));
+    assert!(notes(&["words", "T.*", "--regex"]).contains("--attr word"));
+    assert_eq!(notes(&["count", "absent"]) + &notes(&["words", "t.*", "--regex"]), "");
 }
 
 #[test]

@@ -80,3 +80,12 @@ fn lists_of_keys_are_read_as_they_were_saved() {
     }
     assert!(corpus.fails(2, &["words", "--only", "absent.txt"]).contains("absent.txt"));
 }
+
+#[test]
+fn having_ignores_case_where_its_criterion_does() {
+    let corpus = Corpus::alone(&["in Rome in rome"]);
+    let having = |criterion| corpus.spans(&["in", "--having", criterion, "Rome"]);
+    assert_eq!(having("word R1"), json!([[0, 1]]));
+    assert_eq!(having("lc R1"), json!([[0, 1], [2, 3]]));
+    assert_eq!(having("word/i R1"), json!([[0, 1], [2, 3]]));
+}

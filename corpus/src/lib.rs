@@ -14,6 +14,7 @@ mod holder;
 mod holders;
 pub mod input;
 mod lists;
+mod locale;
 mod lookup;
 mod matching;
 mod part;

@@ -36,8 +36,13 @@ pub enum Format {
 }
 
 impl Format {
-    fn of_file(path: &Path) -> Option<Self> {
-        Self::from_str(path.extension()?.to_str()?, true).ok()
+    /// The format that a file's ending asks for. Any that promises none gets a table.
+    fn of_file(path: &Path) -> Result<Self> {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if ["xls", "xlsm", "ods", "numbers"].contains(&&*ending) {
+            return Err(usage(format!("cannot write .{ending} files; use .xlsx or .csv")));
+        }
+        Ok(Self::from_str(&ending, false).unwrap_or(Self::Table))
     }
 }
 
@@ -52,7 +57,10 @@ impl Output {
     /// Checks, before any work is done, that the result can be written.
     pub fn open(options: &Options) -> Result<Self> {
         let path = options.output.as_deref().filter(|path| *path != Path::new("-"));
-        let format = options.format.or(path.and_then(Format::of_file)).unwrap_or(Format::Table);
+        let format = match (options.format, path) {
+            (None, Some(path)) => Format::of_file(path)?,
+            (format, _) => format.unwrap_or(Format::Table),
+        };
         let sink = Sink::open(path)?;
         if format == Format::Xlsx && sink.screen().columns.is_some() {
             return Err(usage("a workbook cannot be shown here; name a file with --output"));

@@ -52,7 +52,7 @@ impl Asked<'_> {
         let stale = "no other node answered, so the corpus may have changed since this version";
         let rest = self.rest(head).filter(|_| !says_rest && (head.more || self.names.scope.total));
         let stale = (!self.synced()).then(|| stale.into());
-        [rest, gap(head), stale].into_iter().flatten().collect()
+        [self.hint(head), rest, gap(head), stale].into_iter().flatten().collect()
     }
 
     fn synced(&self) -> bool {

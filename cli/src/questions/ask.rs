@@ -103,7 +103,9 @@ fn question(
     let scope = arguments.names().scope;
     let operation = arguments.operation(corpora)?;
     let subcorpus = scope.subcorpus.as_ref().map(|query| resolve(query, &corpora.focus));
-    let whole = matches!(operation, Operation::Text(_))
+    let index = matches!(&operation, Operation::Search(_, it) if it.sort.as_ref().is_some_and(|sort| sort.index));
+    let whole = index
+        || matches!(operation, Operation::Text(_))
         || selection(&operation).is_some_and(Selection::is_sample);
     Ok(Question {
         operation,

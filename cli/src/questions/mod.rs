@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod explain;
+mod hints;
 mod hits;
 mod key_file;
 mod lines;

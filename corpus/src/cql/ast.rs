@@ -54,6 +54,19 @@ pub enum Query {
     },
 }
 
+impl Query {
+    /// Why it can hold no token, if it is just an opening or a closing tag.
+    pub fn edge_fault(&self) -> Option<String> {
+        let Self::Tag(Tag { structure, form: TagForm::Open | TagForm::Close, .. }) = self else {
+            return None;
+        };
+        Some(format!(
+            "this tag is only an edge, with no token in it; for the whole structure end it with \
+             a slash, as in <{structure}/>"
+        ))
+    }
+}
+
 /// The right side of `within` or `containing`.
 #[derive(Clone, Debug)]
 pub enum Relation {

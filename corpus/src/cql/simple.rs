@@ -1,5 +1,7 @@
 //! Simple searches: words with wildcards, written out as CQL.
 
+use std::ops::Range;
+
 use super::cursor::{CURLY_QUOTES, Cursor, USE_STRAIGHT_QUOTES, admit, is_space};
 use crate::{Error, Result, Shape, nfc};
 
@@ -12,6 +14,9 @@ const FUSED: [&str; 4] = ["cannot", "gonna", "gotta", "wanna"];
 /// The marks that are written against a word but are usually tokens of their own.
 const PUNCTUATION: &str = ".,;:!¡¿…'\"‘«»()[]{}—–";
 
+const HALF_CQL: &str = "this is a simple search with a test in it; in CQL a test stands in square \
+    brackets or in a tag, and a word in quotes: \"the\" [tag=\"NN\"] within <doc year=\"1900\"/>";
+
 /// The CQL that a simple search stands for, or `None` if `text` is CQL.
 ///
 /// A `|` inside a word parts alternatives for that word; one beside a space parts whole phrases.
@@ -22,6 +27,9 @@ pub fn expand(text: &str, shape: &Shape) -> Result<Option<String>> {
     }
     if let Some((at, quote)) = text.match_indices(CURLY_QUOTES).next() {
         return Err(Error::query(USE_STRAIGHT_QUOTES, &text, at..at + quote.len()));
+    }
+    if let Some(at) = text.find("=\"").or_else(|| text.find("='")) {
+        return Err(Error::query(HALF_CQL, &text, at..at + 2));
     }
     let lemmas = shape.schema.attribute("lemma_lc").is_some();
     let lower = nfc(&text.to_lowercase()).replace('’', "'");
@@ -76,8 +84,9 @@ fn alternatives(word: &str) -> Vec<&str> {
 
 fn phrase(words: &[&str], lemmas: bool) -> String {
     let written = |word: &&str| {
-        let mut ways = vec![token(word, lemmas)];
-        for alternative in alternatives(word) {
+        let alternatives: Vec<String> = alternatives(word).into_iter().map(filled).collect();
+        let mut ways = vec![token(&alternatives.join("|"), lemmas)];
+        for alternative in &alternatives {
             ways.extend(cuts(alternative, lemmas));
         }
         let choice = ways.join(" | ");
@@ -86,14 +95,28 @@ fn phrase(words: &[&str], lemmas: bool) -> String {
     words.iter().map(written).collect::<Vec<_>>().join(" ")
 }
 
-/// The sequences of several tokens that a tokeniser may have made of `word`, as CQL.
-fn cuts(word: &str, lemmas: bool) -> Vec<String> {
+/// Makes each `*` that a cut leaves as a token of its own stand for at least one character.
+/// Otherwise `*'s` would find `John` `'s` twice: as both tokens, and as `'s` alone.
+fn filled(word: &str) -> String {
+    let Some(Range { start, end }) = unmarked(word) else { return word.into() };
+    let core = &word[start..end];
+    let pieces = inner_cuts(core).pop().unwrap_or_else(|| vec![core]);
+    let lone = |piece: &str| piece != word && piece.trim_matches('*').is_empty();
+    let core: String = pieces.into_iter().map(|it| if lone(it) { "?*" } else { it }).collect();
+    [&word[..start], &core, &word[end..]].concat()
+}
+
+/// Where `word` lies without the punctuation around it, unless it is never cut.
+fn unmarked(word: &str) -> Option<Range<usize>> {
     let is_mark = |c| PUNCTUATION.contains(c);
     let start = word.len() - word.trim_start_matches(is_mark).len();
     let end = word.trim_end_matches(is_mark).len();
-    if end <= start || CLITICS.contains(&word) {
-        return Vec::new();
-    }
+    (start < end && !CLITICS.contains(&word)).then_some(start..end)
+}
+
+/// The sequences of several tokens that a tokeniser may have made of `word`, as CQL.
+fn cuts(word: &str, lemmas: bool) -> Vec<String> {
+    let Some(Range { start, end }) = unmarked(word) else { return Vec::new() };
     // The full stop of `U.S.,` and the apostrophe of `goin',` may belong to the word.
     let longer = word[end..].starts_with(['.', '\'']).then_some(end + 1);
     let mut cuts = Vec::new();
@@ -152,7 +175,7 @@ fn forms(pieces: &[&str]) -> String {
 fn token(word: &str, lemmas: bool) -> String {
     let string = wildcards(word).replace(r"\\", r"\\\\").replace('"', "\\\"");
     match string.as_str() {
-        ".*" => "[]".into(),
+        ".*" | ".+" => "[]".into(),
         _ if lemmas => format!("[lc=\"{string}\" | lemma_lc=\"{string}\"]"),
         _ => format!("[lc=\"{string}\"]"),
     }
@@ -167,6 +190,7 @@ fn regex(word: &str) -> String {
         let (before, after) = (&word[..at], &word[at + c.len_utf8()..]);
         match c {
             '*' if before.ends_with('*') => {}
+            '*' if before.ends_with('?') => regex.push('+'),
             '*' => regex.push_str(".*"),
             '?' => regex.push('.'),
             '\'' | '’' => regex.push_str("['’]"),
@@ -211,6 +235,16 @@ mod tests {
         assert_eq!(plain("cannot"), "<cannot> | <can> <not>");
         assert_eq!(plain("well-known"), "<well-known> | <well> <-> <known>");
         assert_eq!(plain("U.S.,"), r"<u\.s\.,> | <u\.s> <\.> <,> | <u\.s\.> <,>");
+    }
+
+    #[test]
+    fn a_star_beside_a_cut_finds_no_word_twice() {
+        assert_eq!(plain("*n't"), "<.+n['’]t> | [] <n['’]t>");
+        assert_eq!(plain("l'*"), "<l['’].+> | <l['’]> []");
+        assert_eq!(plain("*,"), "<.+,> | [] <,>");
+        assert_eq!(plain("*-*"), "<.+-.+> | [] <-> []");
+        assert_eq!(plain("*man's"), "<.*man['’]s> | <.*man> <['’]s>");
+        assert_eq!(plain("-* a?*"), "<-.*> <a.+>");
     }
 
     #[test]

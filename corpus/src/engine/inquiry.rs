@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Engine;
-use crate::cql::Field;
+use crate::cql::{self, Field};
 use crate::lists::{Merge, Numbers, Order, Sums, decode};
 use crate::question::{Page, Selection};
 use crate::round::{Heading, Ranks, Reading, Scope, Sieve, Table, Task, Want, Wanted};
@@ -44,6 +44,11 @@ impl<'a> Inquiry<'a> {
     /// Narrows a whole corpus to what a selection covers, or with `rest` to what it leaves.
     pub fn within(&self, selection: Option<&Selection>, rest: bool) -> Result<Self> {
         let Some(selection) = selection else { return Ok(self.clone()) };
+        let Selection { query, default_attribute, .. } = selection;
+        let parsed = cql::parse(query, self.shape(), default_attribute.as_deref())?;
+        if let Some(message) = parsed.query.edge_fault() {
+            return Err(Error::query(message, query, 0..query.len()));
+        }
         let chosen = self.choose(selection)?;
         if chosen.hits.counts_positions() {
             return Err(Error::Usage(

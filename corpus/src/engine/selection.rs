@@ -57,6 +57,7 @@ impl Inquiry<'_> {
         let Selection { query, default_attribute, steps } = selection;
         let parse = |text: &str| cql::parse(text, self.shape(), default_attribute.as_deref());
         let parsed = parse(query)?;
+        self.check_default_attribute(selection)?;
         let (query, default_attribute) = (query.clone(), default_attribute.clone());
         let hits = Wanted {
             query,
@@ -111,9 +112,35 @@ impl Inquiry<'_> {
         Ok(chosen)
     }
 
+    /// Refuses a default attribute that nothing would heed.
+    fn check_default_attribute(&self, selection: &Selection) -> Result<()> {
+        let Some(attribute) = &selection.default_attribute else { return Ok(()) };
+        let filters = selection.steps.iter().filter_map(|step| match step {
+            Step::Filter { query, .. } => Some(query),
+            _ => None,
+        });
+        let is_simple = |query: &String| matches!(cql::expand(query, self.shape()), Ok(Some(_)));
+        if filters.chain([&selection.query]).all(is_simple) {
+            return Err(Error::Usage(format!(
+                "a simple search reads forms and lemmas; to test {attribute}, put each word in \
+                 double quotes"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether a level's values are all in lower case.
+    fn is_lower(&self, level: &Level) -> bool {
+        let derived = |name| self.shape().schema.attribute(name).is_some_and(|it| it.lower);
+        level.lower || matches!(&level.field, Field::Token(name) if derived(name))
+    }
+
     fn having(&self, criterion: &str, value: &str, chosen: &Chosen) -> Result<Sieve> {
         let levels = self.readings(criterion, chosen)?;
-        let key = written_key(value, levels.len());
+        let values = value.splitn(levels.len(), '\t').zip(&levels).map(|(value, reading)| {
+            if self.is_lower(&reading.level) { value.to_lowercase() } else { value.into() }
+        });
+        let key = written_key(&values.collect::<Vec<_>>().join("\t"), levels.len());
         if key.iter().filter(|&&byte| byte == SEPARATOR).count() + 1 != levels.len() {
             return Err(Error::Usage(format!(
                 "{criterion:?} has {} levels; give one --having for each",

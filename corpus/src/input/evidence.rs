@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::registry::Registry;
 use super::survey::{Columns, Reading, Survey, offered};
 use super::{File, MAX_NAME, MAX_NAMES, Notes, Options};
+use crate::locale::locale;
 use crate::{Error, Result, Schema};
 
 /// All that has a say in the schema.
@@ -23,12 +24,13 @@ impl Evidence<'_> {
             ..Schema::default()
         };
         schema.separators = self.separators(&schema.columns)?;
-        schema.locale = match &self.options.locale {
+        let language = match &self.options.locale {
             Some(tag) => Some(locale(tag).ok_or_else(|| {
                 Error::Usage(format!("{tag:?} is not a locale such as cs or de-AT"))
             })?),
             None => self.registry.locale.as_deref().and_then(locale),
         };
+        schema.locale = language.map(|it| it.to_string());
         let default = self.registry.default_attribute.clone();
         schema.default_attribute =
             default.filter(|name| name != schema.word() && schema.attribute(name).is_some());
@@ -239,10 +241,4 @@ fn agree(what: &str, given: Option<&String>, existing: Option<&String>) -> Resul
         }
         _ => Ok(()),
     }
-}
-
-/// The BCP 47 form of a tag, or of a POSIX name such as `cs_CZ.UTF-8`.
-fn locale(name: &str) -> Option<String> {
-    let tag = name.split(['.', '@']).next()?.replace('_', "-");
-    Some(tag.parse::<icu_locale_core::Locale>().ok()?.to_string())
 }

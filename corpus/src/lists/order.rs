@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use icu_collator::CollatorBorrowed;
 use icu_collator::options::{CollatorOptions, Strength};
-use icu_locale_core::Locale;
 
 use super::SEPARATOR;
+use crate::locale::locale;
 use crate::{Error, Result};
 
 /// A total order of strings. Those that a collation ranks alike go by their bytes.
@@ -36,7 +36,7 @@ impl Order {
                 "{name:?} is not a collation; use bytes, or a language tag such as cs or de"
             ))
         };
-        let locale = Locale::try_from_str(&name.replace('_', "-")).map_err(|_| unknown())?;
+        let locale = locale(name).ok_or_else(unknown)?;
         let mut options = CollatorOptions::default();
         options.strength = strength;
         Ok(Self(Some(Arc::new(

@@ -65,7 +65,11 @@ impl Parser<'_> {
     fn query(&mut self) -> Result<Query> {
         let visible = mem::take(&mut self.visible);
         let deepest = mem::replace(&mut self.deepest, self.depth);
+        let start = self.cursor;
         let mut query = self.choice()?;
+        if { self.cursor }.keyword("containing") {
+            self.refuse_edge(&query, start)?;
+        }
         loop {
             if self.cursor.eat("&") || self.cursor.eat("::") {
                 query = Query::Where(Box::new(query), self.condition()?);
@@ -100,6 +104,7 @@ impl Parser<'_> {
                 (false, None) => Err(self.error_since(start, "every hit contains 0 tokens")),
             };
         }
+        let start = self.cursor;
         let name = if self.sees_element() { None } else { self.cursor.name() };
         let other = Box::new(match name {
             Some(name) => {
@@ -110,8 +115,20 @@ impl Parser<'_> {
             None if negated => self.hiding_labels(Self::choice)?,
             None => self.choice()?,
         });
+        if within {
+            self.refuse_edge(&other, start)?;
+        }
         let relation = if within { Relation::Within(other) } else { Relation::Containing(other) };
         Ok(Some((relation, negated)))
+    }
+
+    /// Refuses `<s>` as a container, where the slash of `<s/>` was surely forgotten. In round
+    /// brackets it is taken as meant.
+    fn refuse_edge(&self, container: &Query, start: Cursor) -> Result<()> {
+        match container.edge_fault().filter(|_| start.sees("<")) {
+            Some(message) => Err(self.error_since(start.at(), &message)),
+            None => Ok(()),
+        }
     }
 
     fn choice(&mut self) -> Result<Query> {

@@ -83,6 +83,12 @@ impl Query {
     fn operand(&self, binding: u8) -> String {
         if self.binding() < binding { format!("({self})") } else { self.to_string() }
     }
+
+    /// The same beside `within` or `containing`, where a lone edge needs brackets too.
+    fn related(&self, binding: u8) -> String {
+        let edge = matches!(self, Self::Tag(_, Form::Open | Form::Close, _));
+        self.operand(if edge { u8::MAX } else { binding })
+    }
 }
 
 impl Display for Query {
@@ -115,9 +121,9 @@ impl Display for Query {
             Self::Gaps(query) => write!(out, "!{}", query.operand(4)),
             Self::Where(query, condition) => write!(out, "{} & {condition}", query.operand(2)),
             Self::Related(query, negated, relation) => {
-                write!(out, "{query} {}", if *negated { "!" } else { "" })?;
+                write!(out, "{} {}", query.related(0), if *negated { "!" } else { "" })?;
                 match relation {
-                    Relation::Within(other) => write!(out, "within {}", other.operand(2)),
+                    Relation::Within(other) => write!(out, "within {}", other.related(2)),
                     Relation::Containing(other) => write!(out, "containing {}", other.operand(2)),
                     Relation::AtMost(tokens) => write!(out, "within {tokens}"),
                 }
