@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::corpora::{add_words, files, words};
+use crate::corpora::{add_words, files, words, write_words};
 use crate::harness::{Folder, Sandbox, column, rows, wait_for};
 
 fn part_id(folder: &Folder, number: usize) -> String {
@@ -97,6 +97,84 @@ fn a_lost_part_can_be_dropped_and_its_owner_can_restore_it() {
     away.json(&["restore", "c"]);
     assert_eq!(words(&visitor, "c"), "b a");
     away.fails(2, &["restore", "c"]);
+
+    away.json(&["remove", "c", "a.vert"]);
+    wait_for("the part to go", || files(&away, "parts").is_empty().then_some(()));
+    assert!(files(&away, "aside").is_empty());
+    away.fails(2, &["restore", "c"]);
+}
+
+/// A folder whose only part, with `a.vert` and `b.vert`, was dropped while its node was down.
+fn folder_with_a_dropped_part() -> Folder {
+    let sandbox = Sandbox::new();
+    let (mut nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));
+    write_words(&visitor, "a.vert", "a");
+    write_words(&visitor, "b.vert", "b");
+    nodes[1].folder.json(&["add", "c", "a.vert", "b.vert"]);
+    let away = nodes.pop().unwrap().stop();
+    visitor.json(&["remove", "c", "--part", &part_id(&visitor, 0)]);
+    let back = away.start_node(&[]);
+    wait_for("the part to move", || (files(&away, "aside").len() == 1).then_some(()));
+    back.stop()
+}
+
+#[test]
+fn a_restore_does_not_put_old_content_beside_new() {
+    let folder = folder_with_a_dropped_part();
+    add_words(&folder, "a.vert", "corrected");
+    folder.fails(2, &["restore", "c"]);
+    assert_eq!(words(&folder, "c"), "corrected");
+}
+
+#[test]
+fn a_removal_after_a_restore_leaves_no_old_part() {
+    let folder = folder_with_a_dropped_part();
+    folder.json(&["restore", "c"]);
+    folder.json(&["remove", "c", "a.vert"]);
+    assert_eq!(["parts", "aside"].map(|dir| files(&folder, dir).len()), [1, 0]);
+    assert_eq!(words(&folder, "c"), "b");
+}
+
+#[test]
+fn a_removal_deletes_dropped_sources_if_it_names_them_all() {
+    let folder = folder_with_a_dropped_part();
+    assert!(folder.fails(2, &["remove", "c", "a.vert"]).contains("along with others"));
+    assert_eq!(files(&folder, "aside").len(), 1);
+    assert_eq!(folder.json(&["remove", "c"])["removed"].as_array().unwrap().len(), 2);
+    assert!(files(&folder, "aside").is_empty());
+    folder.fails(2, &["restore", "c"]);
+}
+
+#[test]
+fn a_past_version_says_that_its_parts_were_removed() {
+    let folder = Folder::alone();
+    let past = format!("c@{}", add_words(&folder, "a.vert", "a")["version"].as_str().unwrap());
+    add_words(&folder, "b.vert", "b");
+    assert!(folder.fails(2, &["remove", &past]).contains("with no version"));
+    folder.json(&["remove", "c", "a.vert"]);
+    assert!(folder.fails(3, &["search", &past, "a"]).contains("have since been removed"));
+}
+
+#[test]
+fn a_node_is_found_again_after_its_runtime_directory_was_cleared() {
+    let sandbox = Sandbox::new();
+    let (_nodes, visitor) = (sandbox.mesh(1), sandbox.folder("visitor"));
+    fs::rename(sandbox.path("run"), sandbox.path("cleared")).unwrap();
+    visitor.wait_until(&["peers"], |peers| rows(peers).len() == 1);
+}
+
+#[test]
+fn a_copy_of_a_folder_needs_an_id_of_its_own() {
+    let sandbox = Sandbox::new();
+    let [original, copy, visitor] = ["one", "copy", "visitor"].map(|name| sandbox.folder(name));
+    add_words(&original, "a.vert", "a");
+    sandbox.spawn(sandbox.program("cp").args(["-R", "one", "copy"])).wait().expect(0);
+    let node = original.start_node(&[]);
+    assert!(copy.fails(2, &["node", "--listen", "/ip4/127.0.0.1/tcp/0"]).contains("`identity`"));
+    fs::remove_file(copy.data.join("identity")).unwrap();
+    let _copy = copy.start_node(&[]);
+    node.stop();
+    assert_eq!(words(&visitor, "c"), "a");
 }
 
 #[test]

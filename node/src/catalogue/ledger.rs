@@ -92,6 +92,11 @@ impl Ledger {
     }
 
     pub fn unknown(&self, name: &str) -> Error {
+        if name.contains('@') {
+            return Error::Usage(format!(
+                "this command takes a corpus with no version, not {name}"
+            ));
+        }
         let mut names: Vec<&str> = self.live().map(|listing| listing.name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
@@ -140,7 +145,13 @@ impl Ledger {
             Some(Change::Edit { name, removals, addition }) => {
                 listing.name = name;
                 if let Some(batch) = addition {
-                    listing.ever.extend(batch.parts.values().map(|part| part.id));
+                    let parts: HashSet<_> = batch.parts.values().map(|part| part.id).collect();
+                    // What its folder has put back is dropped no more, so a removal deletes it.
+                    listing.dropped.retain(|old| {
+                        old.owner != record.author
+                            || old.batch.parts.values().any(|part| !parts.contains(&part.id))
+                    });
+                    listing.ever.extend(parts);
                     listing.batches.push(Added { record: id, owner: record.author, batch });
                 }
                 removals.iter().for_each(|removal| self.remove(record, removal));

@@ -116,6 +116,12 @@ impl Folder {
                 }
             }
         }
+        let aside = self.parts.aside();
+        for (part, fate) in ledger.retired(me, aside.held()?) {
+            if fate == Fate::Removed {
+                aside.delete(part)?;
+            }
+        }
         self.parts.close_gone()?;
         Ok(true)
     }

@@ -59,6 +59,15 @@ impl Mesh {
         self.wait_for_visits(Instant::now() + 5 * WAIT, Hope::Likely);
     }
 
+    /// Tells the user if the addresses that they gave have led to no node.
+    pub fn warn_if_unanswered(&self) {
+        if self.view.borrow().members.is_empty() {
+            for address in &self.folder.config.peers {
+                tracing::warn!("no node has answered at {address}: it is down, or has another key");
+            }
+        }
+    }
+
     fn wait_for_visits(&self, end: Instant, hope: Hope) {
         self.wait_until(end, |view| {
             !view.awaits(if view.members.is_empty() { Hope::Faint } else { hope })

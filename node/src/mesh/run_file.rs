@@ -32,6 +32,11 @@ impl RunFile {
         let locked = file.persist(&path).map_err(|it| disk::cannot("write", &path)(it.error))?;
         Ok(Self { path, _locked: locked })
     }
+
+    /// Whether it was deleted, as the runtime directory is when its user logs out.
+    pub fn is_gone(&self) -> bool {
+        !self.path.exists()
+    }
 }
 
 impl Drop for RunFile {

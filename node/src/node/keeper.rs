@@ -62,6 +62,9 @@ impl Keeper {
             link.remember()?;
             self.remembered = members;
         }
+        if every(1) {
+            self.node.renew_run_file()?;
+        }
         Ok(())
     }
 }

@@ -24,7 +24,7 @@ use self::shelf::Shelf;
 use self::state::State;
 use crate::codec::{self, Id, Magic};
 use crate::folder::Folder;
-use crate::mesh::run_file::RunFile;
+use crate::mesh::run_file::{self, RunFile};
 use crate::mesh::{Card, Link, socket_address};
 use crate::{Config, Session, disk};
 
@@ -47,7 +47,6 @@ pub struct Node {
     running: Arc<Running>,
     session: Session,
     chores: Vec<JoinHandle<()>>,
-    run_file: Option<RunFile>,
     _lock: File,
 }
 
@@ -56,6 +55,8 @@ struct Running {
     link: Arc<Link>,
     answers: Arc<Answers>,
     state: State,
+    /// `None` once the node stops.
+    run_file: Mutex<Option<RunFile>>,
     stopping: AtomicBool,
     /// The limits of the indexer's present work, by which it is stopped.
     work: Mutex<Budget>,
@@ -69,6 +70,15 @@ impl Running {
         }
         work.clone()
     }
+
+    fn renew_run_file(&self) -> Result<()> {
+        if let Some(file) = self.run_file.lock().as_mut().filter(|file| file.is_gone())
+            && let Some(card) = self.link.card()
+        {
+            *file = RunFile::publish(&self.answers.folder.config, self.link.key, &card)?;
+        }
+        Ok(())
+    }
 }
 
 impl Node {
@@ -76,6 +86,7 @@ impl Node {
     pub fn start(config: Config, options: NodeOptions) -> Result<Self> {
         let folder = Arc::new(Folder::open(Config { deadline: None, ..config })?);
         let lock = lock(&folder)?;
+        refuse_twin(&folder)?;
         let state = State::open(&folder.config.data)?;
         let mesh = Id::of(&folder.key()?.derive("state"));
         if state.get("mesh") != Some(mesh) {
@@ -95,15 +106,16 @@ impl Node {
         let card = link.card().ok_or(Error::Cancelled)?;
         disk::write(&folder.path("node"), &codec::seal(CARD, &card)?)?;
         // Of two nodes that start at once, at least one sees the other's run file.
-        let run_file = Some(RunFile::publish(&folder.config, link.key, &card)?);
+        let run_file = Mutex::new(Some(RunFile::publish(&folder.config, link.key, &card)?));
         link.visit_neighbours()?;
         link.visit_known()?;
         link.gather();
+        link.warn_if_unanswered();
 
         let session = Session::through(folder, link.clone());
         let (stopping, work) = Default::default();
-        let running = Arc::new(Running { link, answers, state, stopping, work });
-        let mut node = Self { running, session, chores: Vec::new(), run_file, _lock: lock };
+        let running = Arc::new(Running { link, answers, state, run_file, stopping, work });
+        let mut node = Self { running, session, chores: Vec::new(), _lock: lock };
         let mut keeper = Keeper::new(node.running.clone());
         let mut indexer = Indexer::new(node.running.clone());
         node.repeat("keeper", move || keeper.step())?;
@@ -158,10 +170,10 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        let Running { link, answers, state, stopping, work } = &*self.running;
+        let Running { link, answers, state, run_file, stopping, work } = &*self.running;
         stopping.store(true, Relaxed);
         work.lock().cancel();
-        self.run_file = None;
+        *run_file.lock() = None;
         link.stop();
         for chore in self.chores.drain(..) {
             chore.thread().unpark();
@@ -190,6 +202,18 @@ fn lock(folder: &Folder) -> Result<File> {
         "{} already has a node: {name}{}, in process {process}",
         folder.config.data.display(),
         folder.id()?
+    )))
+}
+
+/// A copy of a folder has its id, and others reach only one of two nodes that share an id.
+fn refuse_twin(folder: &Folder) -> Result<()> {
+    let (me, neighbours) = (folder.id()?, run_file::live(&folder.config, folder.key()?)?);
+    let Some(twin) = neighbours.iter().find(|card| card.peer_id == me) else { return Ok(()) };
+    Err(Error::Usage(format!(
+        "the node {} has the id of {}, so one folder is a copy of the other; stop that node, or \
+         delete the file `identity` in the copy to make it a folder of its own",
+        twin.name,
+        folder.config.data.display()
     )))
 }
 

@@ -5,6 +5,7 @@ mod inspect;
 mod membership;
 mod remove;
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -100,6 +101,14 @@ impl Session {
             link.gather_patiently();
             pinned = pin()?;
         }
+        if let Some(now) = ledger.get(listing.id).filter(|_| version.is_some()) {
+            let kept: HashSet<_> = now.parts().map(|part| part.id).collect();
+            if pinned.missing().iter().any(|part| !kept.contains(part)) {
+                tracing::warn!(
+                    "parts of {corpus} have since been removed, and may be gone for good"
+                );
+            }
+        }
         (pinned.hold, pinned.cache, pinned.synced) = (hold, self.cache.clone(), self.synced()?);
         Ok(pinned)
     }
@@ -121,6 +130,7 @@ impl Session {
     fn sync(&self, suffices: impl Fn(&Ledger) -> bool) -> Result<Arc<Ledger>> {
         let ledger = self.folder.catalogue.read()?;
         let mut slot = self.link.lock();
+        let is_first = slot.is_none();
         let link = match slot.clone() {
             Some(link) => {
                 drop(slot);
@@ -138,6 +148,9 @@ impl Session {
         };
         if !suffices(&*self.folder.catalogue.read()?) {
             link.gather_patiently();
+        }
+        if is_first {
+            link.warn_if_unanswered();
         }
         if let Err(error) = link.remember() {
             tracing::debug!("{error}");
@@ -170,7 +183,7 @@ impl Session {
 fn past_version(ledger: &Ledger, name: &str, version: &str) -> Result<Listing> {
     ledger.named(name).next().ok_or_else(|| ledger.unknown(name))?;
     let version = version.to_ascii_lowercase();
-    let (mut found, mut versions) = (None, std::collections::BTreeSet::new());
+    let (mut found, mut versions) = (None, BTreeSet::new());
     ledger.replay(name, |_, listing| {
         let full = listing.version().to_string();
         if version.len() >= LEAST_VERSION && full.starts_with(&version) && listing.tokens() > 0 {

@@ -13,17 +13,19 @@ use crate::folder::{PartStore, Staging, WriteLock};
 impl Session {
     /// Removes the sources that this folder added from `paths`, or all of them if none is given.
     /// A path may be a folder, and a pipe is named by its hash. The files need not exist any more.
+    /// Sources that were dropped together are removed only together, as their parts may be lost.
     pub fn remove(&self, corpus: &str, paths: &[PathBuf]) -> Result<Vec<SourceInfo>> {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
-        ledger.live().find(|it| it.name == name).ok_or_else(|| ledger.unknown(&name))?;
+        let has_sources = |it: &&Listing| batches(it).any(|added| !added.batch.sources.is_empty());
+        ledger.named(&name).find(has_sources).ok_or_else(|| ledger.unknown(&name))?;
         let (lock, me) = (self.folder.lock()?, self.folder.id()?);
         let ledger = self.folder.catalogue.read()?;
         let listings: Vec<_> = ledger.named(&name).collect();
         listings.iter().try_for_each(|listing| listing.check_readable())?;
 
-        let own = listings.iter().flat_map(|it| it.sources()).filter(|(it, _)| it.owner == me);
-        let own: Vec<&Source> = own.map(|(_, source)| source).collect();
+        let own = listings.iter().flat_map(|it| batches(it)).filter(|it| it.owner == me);
+        let own: Vec<&Source> = own.flat_map(|added| added.batch.sources.values()).collect();
         let labels = named_labels(&own, paths, &name)?;
         let leaving = |added: &Added, number: u32| {
             added.owner == me && labels.contains(&label(&added.batch.sources[&number]))
@@ -31,11 +33,24 @@ impl Session {
         let staging = Staging::new(&self.folder.parts, &lock);
         let mut removed = Vec::new();
         for listing in listings {
-            let removals = removals(listing, leaving, &self.folder.parts, &staging)?;
+            let mut removals = removals(listing, leaving, &self.folder.parts, &staging)?;
+            removed.extend(SourceInfo::chosen(listing, leaving));
+            for added @ Added { record, batch, .. } in &listing.dropped {
+                let sources: BTreeSet<u32> = batch.sources.keys().copied().collect();
+                if !sources.is_empty() && sources.iter().all(|&number| leaving(added, number)) {
+                    removals.push(strip(*record, batch, sources, &self.folder.parts, &staging)?);
+                    removed.extend(batch.sources.values().map(|it| SourceInfo::new(me, it)));
+                }
+            }
             if !removals.is_empty() {
                 self.commit(listing, removals, None, &staging)?;
-                removed.extend(SourceInfo::chosen(listing, leaving));
             }
+        }
+        if removed.is_empty() {
+            return Err(Error::Usage(format!(
+                "these sources were dropped from {name} along with others; name those too, or run \
+                 `sirenia restore {name}` first"
+            )));
         }
         self.sweep(&lock);
         Ok(removed)
@@ -84,7 +99,8 @@ impl Session {
         Ok(dropped)
     }
 
-    /// Adds again, at the end, the sources of this folder that a drop took out.
+    /// Adds again, at the end, the sources of this folder that a drop took out, unless the corpus
+    /// has their content, or has since been given the same files with another.
     pub fn restore(&self, corpus: &str) -> Result<Vec<SourceInfo>> {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
@@ -98,9 +114,12 @@ impl Session {
             let (batch, now) = (&added.batch, self.folder.catalogue.read()?);
             let Some(listing) = now.get(corpus).filter(|_| added.owner == me) else { continue };
             let present: HashSet<Id> = listing.sources().map(|(_, source)| source.hash).collect();
+            let own = listing.sources().filter(|(added, _)| added.owner == me);
+            let labels: HashSet<PathBuf> = own.map(|(_, source)| label(source)).collect();
+            let known = |it: &Source| present.contains(&it.hash) || labels.contains(&label(it));
             let ids = || batch.parts.values().map(|part| part.id);
             if batch.sources.is_empty()
-                || batch.sources.values().any(|source| present.contains(&source.hash))
+                || batch.sources.values().any(known)
                 || listing.schema().is_some_and(|schema| *schema != batch.schema)
                 || !ids().all(|id| aside.verify(id).or_else(|_| parts.verify(id)).is_ok())
             {
@@ -152,6 +171,11 @@ impl Session {
             tracing::warn!("{error}");
         }
     }
+}
+
+/// The batches of a corpus, and those that were dropped from it.
+fn batches(listing: &Listing) -> impl Iterator<Item = &Added> {
+    listing.batches.iter().chain(&listing.dropped)
 }
 
 fn label(source: &Source) -> PathBuf {
