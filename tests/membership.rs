@@ -53,6 +53,16 @@ fn an_invitation_needs_consent_and_never_holds_the_default_key() {
 }
 
 #[test]
+fn the_records_of_a_removed_corpus_need_consent_too() {
+    let (invitation, guest) = (stranger().text(&["mesh", "invite"]), stranger());
+    add_words(&guest, "patient.vert", "private");
+    guest.json(&["remove", "c"]);
+    assert!(join(&guest, &invitation, &[]).expect(2).stderr.contains("c (removed"));
+    assert!(guest.fails(2, &["mesh", "invite"]).contains("c (removed"));
+    join(&guest, &invitation, &["--share"]).expect(0);
+}
+
+#[test]
 fn another_key_is_refused_and_finds_nothing() {
     let sandbox = Sandbox::new();
     let node = sandbox.folder("one").start_node(&[]);

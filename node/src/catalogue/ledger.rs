@@ -57,9 +57,14 @@ impl Ledger {
         }
     }
 
+    /// Every corpus, with sources or without.
+    pub fn all(&self) -> impl Iterator<Item = &Listing> {
+        self.corpora.values()
+    }
+
     /// The corpora that have sources.
     pub fn live(&self) -> impl Iterator<Item = &Listing> {
-        self.corpora.values().filter(|listing| !listing.batches.is_empty())
+        self.all().filter(|listing| !listing.batches.is_empty())
     }
 
     pub fn get(&self, corpus: Id) -> Option<&Listing> {
@@ -68,7 +73,7 @@ impl Ledger {
 
     /// Every corpus that has this name, with sources or without.
     pub fn named(&self, name: &str) -> impl Iterator<Item = &Listing> {
-        self.corpora.values().filter(move |listing| listing.name == name)
+        self.all().filter(move |listing| listing.name == name)
     }
 
     /// The corpus with sources that has this name, if there is one. Two are an error.
@@ -110,14 +115,14 @@ impl Ledger {
     /// Those of the parts `held` by the folder `me` that a record took out and no corpus uses.
     /// There are none while any record is unreadable, since that one might use them.
     pub fn retired(&self, me: PeerId, mut held: HashSet<PartId>) -> Vec<(PartId, Fate)> {
-        if self.corpora.values().any(|listing| listing.unreadable) {
+        if self.all().any(|listing| listing.unreadable) {
             return Vec::new();
         }
         for part in self.live().flat_map(Listing::parts) {
             held.remove(&part.id);
         }
         let mut retired = Vec::new();
-        for listing in self.corpora.values() {
+        for listing in self.all() {
             let dropped = listing.dropped.iter().flat_map(|added| added.batch.parts.values());
             let fate = |id| (id, Fate::Dropped { corpus: listing.name.clone() });
             retired.extend(dropped.filter_map(|part| held.take(&part.id)).map(fate));

@@ -107,9 +107,13 @@ impl Session {
         Ok(key)
     }
 
+    /// The records of a removed corpus travel too, with its paths and saved queries.
     fn check_sharing(&self, with: &str, share: bool) -> Result<()> {
         let ledger = self.folder.catalogue.read()?;
-        let corpora = ledger.live().map(|it| format!("{} ({} tokens)", it.name, it.tokens()));
+        let corpora = ledger.all().map(|it| match it.tokens() {
+            0 => format!("{} (removed, but for its file names and saved queries)", it.name),
+            tokens => format!("{} ({tokens} tokens)", it.name),
+        });
         let mut corpora: Vec<_> = corpora.collect();
         if share || corpora.is_empty() {
             return Ok(());
