@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::inquiry::{Inquiry, has_bins, in_batches, rate};
 use super::names::heading;
-use super::ranking::{BATCH, ByCount, Listing, Sift};
+use super::ranking::{BATCH, ByCount, Listing, Sift, TableRows};
 use super::selection::Chosen;
 use crate::cql::Field;
 use crate::lists::{Row, SEPARATOR, Sums, levels};
@@ -148,7 +148,7 @@ impl<'a> Inquiry<'a> {
         mut table: Table,
         chosen: &Chosen,
         types: Option<&str>,
-    ) -> Result<(u64, Box<dyn Iterator<Item = Result<Row>>>)> {
+    ) -> Result<(u64, TableRows<'static>)> {
         let typed = types.map(|attribute| self.criteria(attribute, chosen)).transpose()?;
         match typed.as_deref() {
             None => {}

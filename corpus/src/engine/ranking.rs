@@ -95,10 +95,12 @@ impl Sift {
     }
 }
 
+pub type TableRows<'a> = Box<dyn Iterator<Item = Result<Row>> + 'a>;
+
 /// A page of rows, with what its head can say.
 pub struct Listing<'a> {
     pub head: Head,
-    pub rows: Box<dyn Iterator<Item = Result<Row>> + 'a>,
+    pub rows: TableRows<'a>,
 }
 
 impl<'a> Inquiry<'a> {

@@ -10,8 +10,8 @@ use crate::{Part, Result, Shape};
 
 enum Edge<'a> {
     Token(Spot),
-    Characters(u32, TokenColumn<'a>),
-    Structure(Option<Structure<'a>>, i32),
+    Characters(u32, Box<TokenColumn<'a>>),
+    Structure(Option<Box<Structure<'a>>>, i32),
 }
 
 /// Two bounds, compiled for one part.
@@ -31,9 +31,11 @@ impl<'a> Window<'a> {
             Ok(match bound {
                 Bound::Token(place) => Edge::Token(Spot::new(place, labels)?),
                 Bound::Characters(most) => {
-                    Edge::Characters(*most, part.attribute(shape.schema.word())?)
+                    Edge::Characters(*most, Box::new(part.attribute(shape.schema.word())?))
                 }
-                Bound::Structure(name, nth) => Edge::Structure(part.structure(name), *nth),
+                Bound::Structure(name, nth) => {
+                    Edge::Structure(part.structure(name).map(Box::new), *nth)
+                }
             })
         };
         Ok(Self { left: edge(bounds.0)?, right: edge(bounds.1)? })
@@ -86,9 +88,8 @@ impl Edge<'_> {
                 let token = token.min(hit.document_end - 1);
                 let own = if left { hit.start } else { hit.end };
                 structure
-                    .map_or(own, |structure| {
-                        outwards(&structure, token, own, *nth, &hit.document())
-                    })
+                    .as_ref()
+                    .map_or(own, |structure| outwards(structure, token, own, *nth, &hit.document()))
                     .into()
             }
         })

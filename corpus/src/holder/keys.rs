@@ -1,10 +1,7 @@
 //! The keys of a table, numbered as they are met. Counting happens on these numbers, the slots;
 //! strings are made only for the rows that leave the part.
 
-use std::hash::{BuildHasher, Hash};
-
-use hashbrown::{DefaultHashBuilder, HashTable};
-
+use super::interner::{Interner, Slices};
 use super::reader::{Reader, Values};
 use super::scope::Patch;
 use crate::cql::Pattern;
@@ -17,43 +14,8 @@ use crate::{Part, Result, Shape};
 /// Ends each level in the ids of a key.
 const END: u32 = u32::MAX;
 
-/// Numbers distinct slices from 0.
-#[derive(Default)]
-struct Interner<T> {
-    items: Vec<T>,
-    ends: Vec<u32>,
-    /// Each number with some of its hash, so that growing reads no slice.
-    index: HashTable<(u32, u32)>,
-    hasher: DefaultHashBuilder,
-}
-
-impl<T: Copy + Eq + Hash + Default> Interner<T> {
-    #[inline]
-    fn get(&self, number: u32) -> &[T] {
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.items[start as usize..self.ends[number as usize] as usize]
-    }
-
-    #[inline]
-    fn intern(&mut self, slice: &[T]) -> u32 {
-        let (hash, widen) =
-            (self.hasher.hash_one(slice) as u32, |hash: u32| u64::from(hash) * 0x1_0000_0001);
-        if let Some(known) =
-            self.index.find(widen(hash), |known| known.1 == hash && self.get(known.0) == slice)
-        {
-            return known.0;
-        }
-        let number = self.ends.len() as u32;
-        self.items.extend_from_slice(slice);
-        self.ends.push(self.items.len() as u32);
-        self.index.insert_unique(widen(hash), (number, hash), |known| widen(known.1));
-        number
-    }
-
-    fn bytes(&self) -> usize {
-        size_of_val(&self.items[..]) + self.ends.len() * 20
-    }
-}
+/// The most bytes of keys that wait to be looked up.
+const WAITING: usize = 16 << 10;
 
 /// One level of the keys.
 struct Column<'a> {
@@ -74,8 +36,12 @@ pub struct Keys<'a> {
     layer: Option<Layer<'a>>,
     /// For each row of that layer, one more than its slot, or 0. Empty while there are few slots.
     by_row: Vec<u32>,
-    /// Buffers to use again.
+    /// The key being made.
     key: Vec<u32>,
+    /// Keys that wait to be looked up together, each with the index of what it was made for.
+    waiting: Slices<u32>,
+    owners: Vec<u32>,
+    /// Buffers to use again.
     found: Vec<u32>,
     rows: Vec<u32>,
 }
@@ -113,13 +79,15 @@ impl<'a> Keys<'a> {
                     .is_some_and(|it| (it.0.index, it.1, it.2) == (first.0.index, first.1, first.2))
             })
         });
-        let [by_row, key, found, rows] = Default::default();
+        let (slots, waiting, [by_row, key, owners, found, rows]) = Default::default();
         Ok(Self {
             columns,
-            slots: Interner::default(),
+            slots,
             layer: layer.map(|it| it.0),
             by_row,
             key,
+            waiting,
+            owners,
             found,
             rows,
         })
@@ -140,7 +108,7 @@ impl<'a> Keys<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.slots.ends.len()
+        self.slots.slices.len()
     }
 
     pub fn bytes(&self) -> usize {
@@ -169,36 +137,47 @@ impl<'a> Keys<'a> {
         if self.by_row.is_empty() && self.len() + rows.len() > 4096 {
             self.by_row = vec![0; self.layer.map_or(0, |layer| layer.postings.rows() as usize)];
         }
-        let mut new = std::mem::take(&mut self.found);
-        new.resize(rows.len(), 0);
-        let mut count = 0;
+        self.owners.resize(rows.len(), 0);
+        let mut new = 0;
         for (row, index) in rows.iter_mut().zip(0..) {
             let known = self.by_row.get(*row as usize).copied().unwrap_or(0);
             *row = std::hint::select_unpredictable(known == 0, *row, known.wrapping_sub(1));
-            new[count] = index;
-            count += usize::from(known == 0);
+            self.owners[new] = index;
+            new += usize::from(known == 0);
         }
+        self.owners.truncate(new);
+        let new_rows = self.owners.iter().map(|&index| rows[index as usize]);
         for column in self.columns.iter().filter_map(|it| it.reader.values.column()) {
-            new[..count].iter().for_each(|&index| column.value_of.prefetch(rows[index as usize]));
+            new_rows.clone().for_each(|row| column.value_of.prefetch(row));
         }
-        for &index in &new[..count] {
-            rows[index as usize] = self.of_row(rows[index as usize]);
+        for row in new_rows {
+            self.key.clear();
+            for Column { reader, spelled, .. } in &mut self.columns {
+                let id = reader.values.column().map_or(0, |column| column.value_of.get(row));
+                self.key.extend([
+                    spelled.as_mut().map_or(id, |spelled| spelled.intern(&reader.bytes(id))),
+                    END,
+                ]);
+            }
+            self.waiting.push(&self.key);
         }
-        self.found = new;
+        let mut by_row = std::mem::take(&mut self.by_row);
+        self.look_up(|index, slot| {
+            let row = std::mem::replace(&mut rows[index], slot);
+            by_row.get_mut(row as usize).into_iter().for_each(|known| *known = slot + 1);
+        });
+        self.by_row = by_row;
     }
 
-    fn of_row(&mut self, row: u32) -> u32 {
-        self.key.clear();
-        for Column { reader, spelled, .. } in &mut self.columns {
-            let id = reader.values.column().map_or(0, |column| column.value_of.get(row));
-            self.key.extend([
-                spelled.as_mut().map_or(id, |spelled| spelled.intern(&reader.bytes(id))),
-                END,
-            ]);
-        }
-        let slot = self.slots.intern(&self.key);
-        self.by_row.get_mut(row as usize).into_iter().for_each(|known| *known = slot + 1);
-        slot
+    /// Calls `visit` with the owner and the slot of each waiting key.
+    #[inline]
+    fn look_up(&mut self, mut visit: impl FnMut(usize, u32)) {
+        self.slots.intern_all(&self.waiting, &mut self.found);
+        self.owners
+            .drain(..)
+            .zip(&self.found)
+            .for_each(|(owner, &slot)| visit(owner as usize, slot));
+        self.waiting.clear();
     }
 
     /// Calls `visit` with each hit in turn and the slot of each key that it counts under.
@@ -229,24 +208,28 @@ impl<'a> Keys<'a> {
             if let Some(Layer { text, .. }) = self.layer.filter(|_| singles > 0) {
                 let rows = &mut rows[done..done + singles];
                 rows.iter_mut().for_each(|at| *at = text.get(*at));
+                self.look_up(|index, slot| visit(&hits[index], slot));
                 self.rows_to_slots(rows);
                 hits[done..].iter().zip(rows).for_each(|(hit, slot)| visit(hit, *slot));
             } else {
                 self.key.clear();
-                self.found.clear();
                 self.gather(0, hit, labels, patch)?;
-                self.found.iter().for_each(|&slot| visit(hit, slot));
+                self.owners.resize(self.waiting.len(), done as u32);
+                if self.waiting.bytes() > WAITING {
+                    self.look_up(|index, slot| visit(&hits[index], slot));
+                }
             }
             done += singles.max(1);
         }
+        self.look_up(|index, slot| visit(&hits[index], slot));
         self.rows = rows;
         Ok(())
     }
 
-    /// Completes `key` from one level on in every way, and adds the slots to `found`.
+    /// Completes `key` from one level on in every way, and has the keys wait.
     fn gather(&mut self, level: usize, hit: &Hit, labels: &[u32], patch: &Patch) -> Result<()> {
         let Some(column) = self.columns.get_mut(level) else {
-            self.found.push(self.slots.intern(&self.key));
+            self.waiting.push(&self.key);
             return Ok(());
         };
         let mut reach = column.reader.reach(hit, labels);
@@ -257,7 +240,8 @@ impl<'a> Keys<'a> {
         let reader = &column.reader;
         let mut ids = (0..reach.len).map(|nth| reader.id(&reach, nth, hit, patch));
         let Some(spelled) = &mut column.spelled else {
-            self.key.extend(ids.chain((reach.len == 0).then_some(0)).chain([END]));
+            self.key.extend(ids);
+            self.key.extend_from_slice(if reach.len == 0 { &[0, END] } else { &[END] });
             return self.gather(level + 1, hit, labels, patch);
         };
         let pieces = reader.values.column().and_then(|it| it.pieces);
@@ -298,17 +282,21 @@ impl<'a> Keys<'a> {
             .filter(|it| it.spelled.is_none())
             .and_then(|it| it.reader.values.column())
         {
-            values.lexicon.prefetch(slots.iter().map(|&slot| self.slots.get(slot)[0]));
+            values
+                .lexicon
+                .prefetch(slots.iter().map(|&slot| self.slots.slices.get(slot as usize)[0]));
         }
     }
 
     /// Writes the key of a slot into `out`.
     pub fn write(&self, slot: u32, out: &mut Vec<u8>) {
         out.clear();
-        for (column, ids) in self.columns.iter().zip(self.slots.get(slot).split(|&id| id == END)) {
+        for (column, ids) in
+            self.columns.iter().zip(self.slots.slices.get(slot as usize).split(|&id| id == END))
+        {
             for &id in ids {
                 match &column.spelled {
-                    Some(spelled) => out.extend_from_slice(spelled.get(id)),
+                    Some(spelled) => out.extend_from_slice(spelled.slices.get(id as usize)),
                     None => out.extend_from_slice(&column.reader.bytes(id)),
                 }
                 out.push(b' ');

@@ -4,6 +4,7 @@
 mod bounds;
 mod count;
 mod dates;
+mod interner;
 mod keys;
 mod lines;
 mod pivots;

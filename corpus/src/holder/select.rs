@@ -108,8 +108,8 @@ struct Filter<'a> {
 
 enum Thinning<'a> {
     Outermost,
-    Filter(Filter<'a>),
-    Having(RefCell<Keys<'a>>, &'a [u8]),
+    Filter(Box<Filter<'a>>),
+    Having(Box<RefCell<Keys<'a>>>, &'a [u8]),
 }
 
 /// What a step remembers within a run.
@@ -183,12 +183,19 @@ impl<'a> Selector<'a> {
                     let plan =
                         compiler().plan(queries.get(query, &wanted.default_attribute), false)?;
                     labelled |= window.uses_labels();
-                    Thinning::Filter(Filter { window, plan, keep: *keep, not_self: *not_self })
+                    Thinning::Filter(Box::new(Filter {
+                        window,
+                        plan,
+                        keep: *keep,
+                        not_self: *not_self,
+                    }))
                 }
                 Sieve::Having { levels, key } => {
                     labelled |= uses_labels(levels.iter().map(|reading| &reading.level));
                     Thinning::Having(
-                        RefCell::new(Keys::new(site.part, &round.shape, levels, &parsed.labels)?),
+                        Box::new(
+                            Keys::new(site.part, &round.shape, levels, &parsed.labels)?.into(),
+                        ),
                         key,
                     )
                 }

@@ -110,8 +110,8 @@ impl<'a> Run<'a> {
     }
 
     /// Books work that can grow faster than the text: matches made by repetition, and the tokens
-    /// of long keys. A query that explodes is refused within a second or two of meeting a long
-    /// document, however many more there are.
+    /// of long keys. A query that explodes is refused at the first long document, however
+    /// many more there are.
     pub fn spend(&self, steps: usize) -> Result<()> {
         let Some(left) = self.steps_left.get().checked_sub(steps as u64) else {
             return Err(Error::Limit(format!(
@@ -160,8 +160,20 @@ impl Plan<'_> {
         sink: &mut dyn FnMut(&mut Hits) -> Result<()>,
     ) -> Result<()> {
         let fence = inside.map(Fence::Spans);
-        let mut hits = Hits::default();
-        self.root.stream(run, &Vec::from_iter(&fence), &mut |matches: &mut Vec<Match<L>>| {
+        let (fences, mut hits, mut given) = (Vec::from_iter(&fence), Hits::default(), 0);
+        let many = (1 << 20) + 8 * run.range.len();
+        self.root.stream(run, &fences, &mut |matches: &mut Vec<Match<L>>| {
+            // What is done with a hit costs more than finding it. So once a run gives very many,
+            // see first whether it will be refused anyway.
+            if given <= many && given + matches.len() > many {
+                self.root.stream::<L>(
+                    &Run::new(run.range.clone(), run.budget),
+                    &fences,
+                    &mut |_| Ok(()),
+                )?;
+            }
+            given += matches.len();
+
             hits.list.clear();
             hits.labels.clear();
             if L > 0 {

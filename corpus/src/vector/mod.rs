@@ -25,18 +25,18 @@ pub(crate) fn retain(positions: &mut Vec<u32>, offset: u32, text: Option<Packed>
     portable::retain(positions, offset, text, set);
 }
 
-/// Asks for the cache line of `bytes[index]`, without waiting for it. Any index is harmless.
+/// Asks for the cache line of `items[index]`, without waiting for it. Any index is harmless.
 #[inline(always)]
-pub(crate) fn prefetch(bytes: &[u8], index: usize) {
+pub(crate) fn prefetch<T: Copy>(items: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]
     // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing and cannot fault.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(index).cast());
+        _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    std::hint::black_box(bytes.get(index).copied());
+    std::hint::black_box(items.get(index).copied());
 }
 
 mod portable {
