@@ -178,6 +178,22 @@ fn adds_at_the_same_time_make_one_corpus() {
 }
 
 #[test]
+fn a_changed_part_never_answers_and_a_sound_copy_does() {
+    let folder = Folder::alone();
+    add_words(&folder, "a.vert", "some words");
+    let file = files(&folder, "parts").remove(0);
+    let good = fs::read(&file).unwrap();
+    let mut bad = good.clone();
+    bad[good.windows(4).position(|bytes| bytes == b"some").unwrap()] = b'h';
+    fs::write(&file, bad).unwrap();
+    for _ in 0..2 {
+        assert!(folder.fails(1, &["count", "c", "some"]).contains(file.to_str().unwrap()));
+    }
+    fs::write(&file, good).unwrap();
+    assert_eq!(folder.json(&["count", "c", "some"])["hits"], 1);
+}
+
+#[test]
 fn verify_names_each_damaged_file_and_files_are_private() {
     let folder = Folder::alone();
     add_words(&folder, "a.vert", "some words");

@@ -10,5 +10,6 @@ mod layout;
 mod lists;
 mod model;
 mod random;
+mod stored;
 mod tables;
 mod trial;

@@ -2,6 +2,7 @@
 
 mod key;
 mod parts;
+mod seal;
 
 use std::fs::File;
 use std::path::PathBuf;

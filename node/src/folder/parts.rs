@@ -8,7 +8,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use sirenia_corpus::{Encoded, Error, Part, PartId, PartRef, Result};
 
-use super::WriteLock;
+use super::{WriteLock, seal};
 use crate::disk;
 
 const SUFFIX: &str = ".part";
@@ -34,19 +34,33 @@ impl PartStore {
         Ok(disk::stems(&self.dir, SUFFIX)?.iter().filter_map(|stem| stem.parse().ok()).collect())
     }
 
-    /// A part that is not here is [`Error::Missing`].
+    /// A part that is not here is [`Error::Missing`]. One whose file has changed is checked first.
     pub fn open(&self, id: PartId) -> Result<Arc<Part>> {
-        if let Some(part) = self.open.lock().get(&id) {
+        let sealed = seal::is_intact(&self.path(id), id);
+        if let Some(part) = self.open.lock().get(&id).filter(|_| sealed) {
             return Ok(part.clone());
         }
-        let path = self.path(id);
-        let part = Part::open(&path)
-            .map_err(|error| if path.exists() { error } else { Error::Missing(vec![id]) })?;
+        let part = Arc::new(if sealed { self.map(id)? } else { self.checked(id)? });
         let mut open = self.open.lock();
         if !open.is_empty() && open.len().is_multiple_of(MOST_OPEN) {
             open.retain(|_, part| Arc::strong_count(part) > 1);
         }
-        Ok(open.entry(id).or_insert(Arc::new(part)).clone())
+        open.insert(id, part.clone());
+        Ok(part)
+    }
+
+    fn map(&self, id: PartId) -> Result<Part> {
+        let path = self.path(id);
+        Part::open(&path)
+            .map_err(|error| if path.exists() { error } else { Error::Missing(vec![id]) })
+    }
+
+    fn checked(&self, id: PartId) -> Result<Part> {
+        self.open.lock().remove(&id);
+        let part = self.map(id)?;
+        let verdict = part.verify(id);
+        seal::set(&self.path(id), id, verdict.is_ok());
+        verdict.map(|()| part)
     }
 
     /// Opens a share of a round, or names all of it that is missing.
@@ -70,8 +84,7 @@ impl PartStore {
 
     /// Reads a part's file through, and checks it against its id.
     pub fn verify(&self, id: PartId) -> Result<()> {
-        self.open.lock().remove(&id);
-        self.open(id)?.verify(id)
+        self.checked(id).map(drop)
     }
 
     /// Closes the parts whose files are gone, which frees their space.
@@ -120,7 +133,8 @@ impl<'a> Staging<'a> {
     }
 
     pub fn put(&self, part: &Encoded) -> Result<()> {
-        disk::place(&self.parts.path(part.id), &part.bytes)
+        let path = self.parts.path(part.id);
+        disk::place(&path, &part.bytes).map(|()| seal::set(&path, part.id, true))
     }
 
     pub fn size(&self, id: PartId) -> Result<u64> {
