@@ -137,6 +137,7 @@ impl<'a> Keys<'a> {
         if self.by_row.is_empty() && self.len() + rows.len() > 4096 {
             self.by_row = vec![0; self.layer.map_or(0, |layer| layer.postings.rows() as usize)];
         }
+        rows.iter().for_each(|&row| crate::vector::prefetch(&self.by_row, row as usize));
         self.owners.resize(rows.len(), 0);
         let mut new = 0;
         for (row, index) in rows.iter_mut().zip(0..) {

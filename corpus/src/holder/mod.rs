@@ -5,6 +5,7 @@ mod bounds;
 mod count;
 mod dates;
 mod interner;
+mod keyed;
 mod keys;
 mod lines;
 mod pivots;

@@ -1,16 +1,13 @@
 //! Sorted concordances: the first hits from some place on, and the counts that find a deep page.
 
-use hashbrown::HashMap;
-
 use super::count::hash;
+use super::keyed::{Keyed, push_part, read_key};
 use super::pivots::Pivots;
 use super::reader::Reader;
-use super::scope::Patch;
 use super::select::Selector;
 use super::{Job, Output};
-use crate::lists::{Order, SEPARATOR, Sorter, encode};
-use crate::matching::Hit;
-use crate::round::{HitId, Pivot, Sorted};
+use crate::lists::{Sorter, encode};
+use crate::round::{Pivot, Sorted};
 use crate::{Error, Result};
 
 fn compile<'a>(job: &Job<'a>, sorted: &'a Sorted) -> Result<(Selector<'a>, Vec<Reader<'a>>)> {
@@ -43,11 +40,15 @@ fn window<'a, 'r>(
 pub fn first<'a>(job: &Job<'a>, sorted: &'a Sorted, take: u64) -> Result<Output> {
     let (selector, readers) = compile(job, sorted)?;
     let (mut ends, inside) = window(job, sorted, &readers);
-    let (mut lines, mut lists) = (Lines::new(&readers, &job.queries.order), Vec::new());
+    let (mut lines, mut lists) = (Keyed::new(&readers, &job.queries.order), Vec::new());
     let take = usize::try_from(take).unwrap_or(usize::MAX);
-    let mut flush = |lines: &mut Lines| {
+    let mut flush = |lines: &mut Keyed| {
+        if lines.select(take).is_some() {
+            lines.keep(take);
+        }
+        lines.sort();
         let (mut spool, mut key) = (job.spool(), Vec::new());
-        for entry in lines.entries.iter().take(take) {
+        for entry in &lines.entries {
             lines.write(entry, &mut key);
             spool.push(&key, &entry.hit.to_bytes())?;
         }
@@ -71,8 +72,7 @@ pub fn first<'a>(job: &Job<'a>, sorted: &'a Sorted, take: u64) -> Result<Output>
             lines.push(hit, job.site.id(hit), &hits.labels, patch)?;
             let full = lines.bytes() > job.site.budget.buffer();
             if full || lines.entries.len() / 2 > take.saturating_add(16) {
-                lines.sort();
-                if let Some(next) = lines.entries.get(take) {
+                if let Some(next) = &lines.select(take) {
                     let mut pivot = Pivot { key: Vec::new(), hit: next.hit };
                     lines.write(next, &mut pivot.key);
                     tightened = true;
@@ -89,7 +89,6 @@ pub fn first<'a>(job: &Job<'a>, sorted: &'a Sorted, take: u64) -> Result<Output>
         }
         Ok(())
     })?;
-    lines.sort();
     flush(&mut lines)?;
     Ok(Output::new(count, lists))
 }
@@ -145,133 +144,4 @@ pub fn split<'a>(job: &Job<'a>, sorted: &'a Sorted, pivots: &[Pivot]) -> Result<
         sorter.push_numbers(&place.to_be_bytes(), &[count, 0, 0, 0])
     })?;
     Ok(Output::new(count, sorter.finish()?))
-}
-
-/// Visits the level and the id of each part of a hit's key.
-fn read_key(
-    readers: &[Reader],
-    hit: &Hit,
-    labels: &[u32],
-    patch: &Patch,
-    mut visit: impl FnMut(usize, u32),
-) -> Result<()> {
-    for (level, reader) in readers.iter().enumerate() {
-        let reach = reader.reach(hit, labels);
-        patch.spend_on_key(reach.len)?;
-        (0..reach.len).for_each(|nth| visit(level, reader.id(&reach, nth, hit, patch)));
-    }
-    Ok(())
-}
-
-fn push_part(key: &mut Vec<u8>, part: &[u8]) {
-    key.extend_from_slice(part);
-    key.push(SEPARATOR);
-}
-
-#[derive(Clone, Copy)]
-struct Entry {
-    /// The ranks of the key's first parts, which settle most comparisons.
-    leading: [u32; 3],
-    start: u32,
-    len: u32,
-    hit: HitId,
-}
-
-/// Hits with their keys as integers. Only the distinct values are ever compared as strings.
-struct Lines<'a, 'r> {
-    readers: &'r [Reader<'a>],
-    order: &'r Order,
-    entries: Vec<Entry>,
-    /// The parts of all keys, as indexes into `values`.
-    parts: Vec<u32>,
-    /// Each distinct (level, id).
-    values: Vec<(u32, u32)>,
-    index: HashMap<(u32, u32), u32>,
-}
-
-impl<'a, 'r> Lines<'a, 'r> {
-    fn new(readers: &'r [Reader<'a>], order: &'r Order) -> Self {
-        Self {
-            readers,
-            order,
-            entries: Vec::new(),
-            parts: Vec::new(),
-            values: Vec::new(),
-            index: HashMap::new(),
-        }
-    }
-
-    fn bytes(&self) -> usize {
-        size_of_val(&self.entries[..]) + size_of_val(&self.parts[..]) + 64 * self.values.len()
-    }
-
-    fn push_part(&mut self, value: (u32, u32)) {
-        let next = self.values.len() as u32;
-        let index = *self.index.entry(value).or_insert(next);
-        if index == next {
-            self.values.push(value);
-        }
-        self.parts.push(index);
-    }
-
-    fn push(&mut self, hit: &Hit, id: HitId, labels: &[u32], patch: &Patch) -> Result<()> {
-        let start = self.parts.len() as u32;
-        read_key(self.readers, hit, labels, patch, |level, id| self.push_part((level as u32, id)))?;
-        self.entries.push(Entry {
-            leading: [0; 3],
-            start,
-            len: self.parts.len() as u32 - start,
-            hit: id,
-        });
-        Ok(())
-    }
-
-    fn sort(&mut self) {
-        let text = |(&(level, id), index): (&(u32, u32), usize)| {
-            (self.readers[level as usize].bytes(id), index)
-        };
-        let mut sorted: Vec<_> = self.values.iter().zip(0..).map(text).collect();
-        sorted.sort_unstable_by(|a, b| self.order.strings(&a.0, &b.0));
-        // Ranks start at 1, so that a key that has ended comes first.
-        let mut ranks = vec![0; sorted.len()];
-        for (same, rank) in sorted.chunk_by(|a, b| a.0 == b.0).zip(1..) {
-            same.iter().for_each(|(_, index)| ranks[*index] = rank);
-        }
-        let key = |entry: &Entry| {
-            self.parts[entry.start as usize..][..entry.len as usize]
-                .iter()
-                .map(|&part| ranks[part as usize])
-        };
-        for entry in &mut self.entries {
-            let mut key = key(entry);
-            entry.leading = std::array::from_fn(|_| key.next().unwrap_or(0));
-        }
-        self.entries.sort_unstable_by(|a, b| {
-            a.leading
-                .cmp(&b.leading)
-                .then_with(|| key(a).skip(3).cmp(key(b).skip(3)))
-                .then(a.hit.cmp(&b.hit))
-        });
-    }
-
-    /// Keeps the first entries, and only the values that they use.
-    fn keep(&mut self, entries: usize) {
-        let old = std::mem::replace(self, Self::new(self.readers, self.order));
-        for entry in old.entries.iter().take(entries) {
-            self.entries.push(Entry { start: self.parts.len() as u32, ..*entry });
-            old.key(entry).for_each(|value| self.push_part(value));
-        }
-    }
-
-    fn key(&self, entry: &Entry) -> impl Iterator<Item = (u32, u32)> {
-        self.parts[entry.start as usize..][..entry.len as usize]
-            .iter()
-            .map(|&part| self.values[part as usize])
-    }
-
-    fn write(&self, entry: &Entry, key: &mut Vec<u8>) {
-        key.clear();
-        self.key(entry)
-            .for_each(|(level, id)| push_part(key, &self.readers[level as usize].bytes(id)));
-    }
 }

@@ -31,7 +31,7 @@ pub fn table<'a>(job: &Job<'a>, table: &'a Table, want: &Want) -> Result<Output>
                 selector.stream(patch, |hits| {
                     count += hits.list.len() as u64;
                     hits.list
-                        .chunks(1024)
+                        .chunks(256)
                         .try_for_each(|some| tally.add_hits(some, &hits.labels, patch))
                 })
             })?;

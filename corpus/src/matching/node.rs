@@ -9,8 +9,8 @@ use super::driver::Driver;
 use super::sequence::Sequence;
 use super::step::{Match, Tag, Times, normalize};
 use super::{Innermost, Outermost, Run};
-use crate::Result;
 use crate::part::Documents;
+use crate::{Result, vector};
 
 const BATCH: usize = 1024;
 
@@ -245,17 +245,25 @@ impl<'a> Node<'a> {
         let (mut found, mut opened, mut done) = (Vec::new(), Vec::new(), 0);
         self.stream(run, &[], &mut |matches: &mut Vec<Match<L>>| {
             found.clear();
-            opened.clear();
-            opened.extend(matches.iter().map(|it| tag.structure.before(2 * it.start + 2)));
-            for (it, &next) in matches.iter().zip(&opened) {
-                if next > done {
-                    let span = tag.structure.span(next - 1);
-                    if it.end <= span.end && tag.passes(next - 1) {
-                        found.push(Match::new(span, &it.document()));
-                        done = next;
+            opened.resize(matches.len(), 0);
+            vector::fast(
+                #[inline(always)]
+                || {
+                    let structure = tag.structure;
+                    for (it, next) in matches.iter().zip(&mut opened) {
+                        *next = structure.before(2 * it.start + 2);
                     }
-                }
-            }
+                    for (it, &next) in matches.iter().zip(&opened) {
+                        if next > done {
+                            let span = structure.span(next - 1);
+                            if it.end <= span.end && tag.passes(next - 1) {
+                                found.push(Match::new(span, &it.document()));
+                                done = next;
+                            }
+                        }
+                    }
+                },
+            );
             sink(&mut found)
         })
     }

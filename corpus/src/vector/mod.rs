@@ -25,6 +25,26 @@ pub(crate) fn retain(positions: &mut Vec<u32>, offset: u32, text: Option<Packed>
     portable::retain(positions, offset, text, set);
 }
 
+/// Runs `work`, compiled for the instructions that count and shift bits in one step if the
+/// processor has them. Only code that is inlined into it gains.
+#[inline(always)]
+pub(crate) fn fast<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("popcnt")
+    {
+        #[target_feature(enable = "avx2,bmi2,popcnt")]
+        fn with_features<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        #[expect(unsafe_code)]
+        // SAFETY: the instructions were just detected.
+        return unsafe { with_features(work) };
+    }
+    work()
+}
+
 /// Asks for the cache line of `items[index]`, without waiting for it. Any index is harmless.
 #[inline(always)]
 pub(crate) fn prefetch<T: Copy>(items: &[T], index: usize) {
