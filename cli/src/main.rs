@@ -61,7 +61,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    cli.options.start_log();
+    cli.options.start_log(matches!(cli.command, Command::Mesh(mesh::Command::Node(_))));
     run(cli).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }
 

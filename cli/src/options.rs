@@ -92,7 +92,7 @@ impl Options {
     }
 
     /// Sends Sirenia's warnings to stderr, and with `--verbose` more, the libraries' included.
-    pub fn start_log(&self) {
+    pub fn start_log(&self, long_running: bool) {
         let ours = |level| Targets::new().with_target("sirenia", level);
         let targets = match self.verbose {
             0 => ours(Level::WARN),
@@ -101,6 +101,11 @@ impl Options {
             _ => ours(Level::TRACE).with_default(Level::DEBUG),
         };
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+        // A command's warning is read at once; a log is read later.
+        let lines = match self.verbose > 0 || long_running {
+            true => lines.boxed(),
+            false => lines.without_time().with_target(false).boxed(),
+        };
         tracing_subscriber::registry().with(lines).with(targets).init();
     }
 }
