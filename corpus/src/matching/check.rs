@@ -13,6 +13,9 @@ use crate::vector;
 /// The widest `meet` that is tried in the text at each candidate.
 const NARROW: i64 = 32;
 
+/// The most rows whose postings count as a few long lists.
+const FEW_ROWS: u32 = 16;
+
 /// What a token must be.
 #[derive(Clone)]
 pub(crate) enum Kind<'a> {
@@ -49,6 +52,7 @@ pub(crate) enum Probe<'c> {
     Text(Packed<'c>, &'c Bits),
     /// The position, counted from the one given, is in a set.
     Positions(u32, &'c Bits),
+    Any,
     Other(&'c Check<'c>),
 }
 
@@ -66,7 +70,8 @@ impl Probe<'_> {
         match self {
             Self::Text(text, rows) => rows.contains(text.get(position)),
             Self::Positions(first, bits) => bits.contains(position - first),
-            Self::Other(check) => check.holds(position),
+            Self::Any => true,
+            Self::Other(check) => check.compound_holds(position),
         }
     }
 }
@@ -111,8 +116,8 @@ impl<'a> Check<'a> {
         match &self.kind {
             Kind::Rows(_, rows) => {
                 // The postings of many rows land all over the set, which costs more for each.
-                let rows = u64::from(rows.len());
-                let reading = self.count() * if rows > 16 { 4 } else { 1 } + 128 * rows;
+                let each = if rows.len() > FEW_ROWS { 4 } else { 1 };
+                let reading = self.count() * each + 128 * u64::from(rows.len());
                 self.by_postings.set(reading + u64::from(self.tokens) / 128 < 4 * tries);
             }
             Kind::Labelled(_, check) => check.expect(tries),
@@ -128,6 +133,7 @@ impl<'a> Check<'a> {
                 _ => Probe::Text(layer.text, rows),
             },
             Kind::Labelled(_, check) => check.probe(),
+            Kind::Any => Probe::Any,
             _ => Probe::Other(self),
         }
     }

@@ -131,7 +131,7 @@ impl<'a> Sequence<'a> {
                 self.seed(run, taken, &mut matches);
                 fences.iter().try_for_each(|fence| fence.confine(&mut matches))?;
                 stepper.alone = taken.len() == 1;
-                match self.tail.iter().try_for_each(|step| stepper.apply(step, &mut matches)) {
+                match stepper.apply_all(&self.tail, &mut matches) {
                     Ok(()) => {}
                     Err(Stop::Failed(error)) => return Err(error),
                     Err(Stop::Crowded) => {

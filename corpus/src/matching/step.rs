@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use hashbrown::HashSet;
 
+use super::check::Probe;
 use super::node::Node;
 use super::signposts::Signposts;
 use super::{Bits, Check, Hit, Run, UNSET};
-use crate::Error;
 use crate::cql::ast::TagForm;
 use crate::part::{Structure, gap};
+use crate::{Error, vector};
 
 /// The most matches of a batch that has more than one start.
 const CROWD: usize = 1 << 18;
@@ -212,8 +213,79 @@ pub struct Stepper<'r, const L: usize> {
 }
 
 impl<const L: usize> Stepper<'_, L> {
+    /// Replaces each match by all its extensions through `steps`.
+    pub fn apply_all(&self, mut steps: &[Step], matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
+        loop {
+            steps = match steps {
+                [] => return Ok(()),
+                [Step::Stretch { over, times, toward: None }, Step::Token(next), rest @ ..]
+                    if !matches.is_empty()
+                        && !next.has_labels()
+                        && matches.is_sorted_by(|a, b| a.open() < b.open()) =>
+                {
+                    let probes = [over.probe(), next.probe()];
+                    match probes {
+                        [Probe::Text(text, over), Probe::Text(same, next)] if text.is(same) => {
+                            probes[0].prefetch(matches.iter().map(|it| it.end));
+                            self.stretch_to(*times, matches, |at| {
+                                let row = text.get(at);
+                                [over.contains(row), next.contains(row)]
+                            })
+                        }
+                        _ => {
+                            probes
+                                .iter()
+                                .for_each(|probe| probe.prefetch(matches.iter().map(|it| it.end)));
+                            self.stretch_to(*times, matches, |at| {
+                                [probes[0].holds(at), probes[1].holds(at)]
+                            })
+                        }
+                    }?;
+                    rest
+                }
+                [step, rest @ ..] => self.apply(step, matches).map(|()| rest)?,
+            };
+        }
+    }
+
+    /// A stretch and the token after it in one pass, for matches that have different starts.
+    /// `test` says whether a token can go on the stretch, and whether it can follow it.
+    fn stretch_to(
+        &self,
+        times: Times,
+        matches: &mut Vec<Match<L>>,
+        test: impl Fn(u32) -> [bool; 2],
+    ) -> Result<(), Stop> {
+        let (mut out, mut tried) = (self.spare.take(), 0);
+        out.clear();
+        vector::fast(
+            #[inline(always)]
+            || {
+                for it in matches.iter() {
+                    let least = it.end.saturating_add(times.min);
+                    for at in
+                        it.end..it.limit.min(it.end.saturating_add(times.max).saturating_add(1))
+                    {
+                        let [goes_on, follows] = test(at);
+                        // Taking a match back is cheaper than guessing wrongly whether there is one.
+                        out.push(Match { end: at + 1, ..*it });
+                        out.truncate(out.len() - usize::from((at < least) | !follows));
+                        tried += 1;
+                        if !goes_on {
+                            break;
+                        }
+                    }
+                    self.make_room(out.len())?;
+                }
+                Ok::<_, Stop>(())
+            },
+        )?;
+        self.spare.set(std::mem::replace(matches, out));
+        Ok(self.run.spend(tried)?)
+    }
+
     /// Replaces each match by all its extensions through `step`.
-    pub fn apply(&self, step: &Step, matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
+    fn apply(&self, step: &Step, matches: &mut Vec<Match<L>>) -> Result<(), Stop> {
         if matches.is_empty() {
             return Ok(());
         }
@@ -231,7 +303,7 @@ impl<const L: usize> Stepper<'_, L> {
             }
             Step::Token(check) => advance(check, matches),
             Step::Tag(tag) => self.tag(tag, matches)?,
-            Step::Sequence(steps) => steps.iter().try_for_each(|step| self.apply(step, matches))?,
+            Step::Sequence(steps) => self.apply_all(steps, matches)?,
             Step::Choice(steps, signposts) => self.choose(steps, signposts, matches)?,
             Step::Stretch { over, times, toward } => {
                 self.stretch(over, *times, toward.as_deref(), matches)?

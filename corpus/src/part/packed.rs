@@ -86,6 +86,11 @@ impl<'a> Packed<'a> {
         self.len
     }
 
+    /// Whether both read the same array.
+    pub fn is(&self, other: Self) -> bool {
+        std::ptr::eq(self.bytes, other.bytes)
+    }
+
     pub fn width(&self) -> usize {
         self.width
     }
