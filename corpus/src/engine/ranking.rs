@@ -203,9 +203,10 @@ impl<'a> Inquiry<'a> {
             more.retain(|row| sift.passes(&row.key, row.numbers[0]));
             more.sort_unstable_by_key(|row| row.numbers[0]);
             loop {
-                let mut next = more.split_off(
-                    more.len().saturating_sub(8 * rows.len().max(page.end() as usize + 4)),
-                );
+                let size = 8 * rows.len().max(page.end() as usize + 4);
+                // A short remainder is not worth a round of its own.
+                let mut next =
+                    more.split_off(if more.len() > 4 * size { more.len() - size } else { 0 });
                 ranking.complete(&mut next)?;
                 rows.extend(next);
                 rows.sort_by_cached_key(|row| (!ranking.score(row), row.key.clone()));

@@ -85,9 +85,21 @@ impl<'a> Lexicon<'a> {
         ids.for_each(|id| crate::vector::prefetch(self.text, self.offsets.get(id) as usize));
     }
 
+    /// Whether a value is below `other`, whose [`leading`] bytes are `first`.
+    #[inline(always)]
+    fn is_below(&self, id: u32, other: &[u8], first: u64) -> bool {
+        let span = self.offsets.span(id);
+        let loaded = self.text[span.start as usize..]
+            .first_chunk()
+            .map_or(0, |bytes| u64::from_be_bytes(*bytes));
+        let own = loaded & !u64::MAX.unbounded_shr(8 * (span.end - span.start).min(8));
+        if own == first { self.bytes(id) < other } else { own < first }
+    }
+
     /// The first id from `from` on whose value is not below `value`. Near ones are found soonest.
     fn seek(&self, from: u32, value: &[u8]) -> u32 {
-        let below = |id| self.bytes(id).iter().lt(value);
+        let first = leading(value.iter().copied());
+        let below = |id| self.is_below(id, value, first);
         let (mut low, mut stride) = (from, if from == 0 { self.len() } else { 4 });
         while low + stride < self.len() && below(low + stride) {
             (low, stride) = (low + stride, stride * 2);
@@ -106,11 +118,12 @@ impl<'a> Lexicon<'a> {
         for values in values.chunks(64) {
             let high = self.seek(low, values[values.len() - 1].as_bytes()).min(self.len() - 1);
             let (mut ids, mut len) = (vec![low; values.len()], high - low + 1);
+            let firsts: Vec<u64> = values.iter().map(|value| leading(value.bytes())).collect();
             while len > 1 {
                 let half = len / 2;
                 self.prefetch(ids.iter().map(|id| id + half - 1));
-                for (id, value) in ids.iter_mut().zip(values) {
-                    *id += half * u32::from(self.bytes(*id + half - 1).iter().lt(value.as_bytes()));
+                for ((id, value), &first) in ids.iter_mut().zip(values).zip(&firsts) {
+                    *id += half * u32::from(self.is_below(*id + half - 1, value.as_bytes(), first));
                 }
                 len -= half;
             }

@@ -2,79 +2,100 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::packed::{Ascending, AscendingAt, Section, first_not, offsets, width_of};
+use super::packed::{Ascending, AscendingAt, PADDING, Section, first_not, offsets, width_of};
 
-/// A bucket of 128 values has a 64-bit word, with a bit for each odd one.
-const WORD_SHIFT: u8 = 7;
+/// A dense bucket has 128 values, and a 64-bit word with a bit for each odd one.
+const DENSE_SHIFT: u8 = 7;
+
+/// A dense bucket's word, then the number of values before it.
+type Bucket = [u8; 12];
 
 /// A stored [`Searchable`].
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SearchableAt {
     values: AscendingAt,
-    directory: AscendingAt,
-    shift: u8,
-    words: Option<Section>,
+    directory: Directory<AscendingAt, Section>,
+}
+
+/// How many values lie before each bucket, and before the end.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Directory<S, D> {
+    /// With the number of low bits that a bucket spans.
+    Sparse(S, u8),
+    Dense(D),
 }
 
 impl SearchableAt {
     pub fn write(file: &mut Vec<u8>, values: &[u32]) -> Self {
-        let last = values.last().copied().unwrap_or(0);
-        let dense = values.len() as u32 > last >> WORD_SHIFT;
-        let shift =
-            if dense { WORD_SHIFT } else { width_of(last / (values.len() as u32).max(1)).min(31) };
-        let buckets = (last >> shift) as usize + 1;
-        let words = dense.then(|| {
-            let (start, mut words) = (file.len(), vec![0u64; buckets]);
-            values.iter().for_each(|value| {
-                words[(value >> shift) as usize] |= u64::from(value % 2) << (value / 2 % 64)
-            });
-            file.extend(words.into_iter().flat_map(u64::to_le_bytes));
-            Section::close(file, start)
-        });
-        let directory =
-            AscendingAt::write(file, &offsets(buckets, values.iter().map(|value| value >> shift)));
-        Self { values: AscendingAt::write(file, values), directory, shift, words }
+        let (len, last) = (values.len() as u32, values.last().copied().unwrap_or(0));
+        let before = |shift: u8| {
+            offsets((last >> shift) as usize + 1, values.iter().map(|value| value >> shift))
+        };
+        let directory = if len > last >> DENSE_SHIFT {
+            let (start, before) = (file.len(), before(DENSE_SHIFT));
+            for (&first, &end) in before.iter().zip(before[1..].iter().chain([&len])) {
+                let members = values[first as usize..end as usize].iter();
+                let word =
+                    members.fold(0, |word, value| word | u64::from(value % 2) << (value / 2 % 64));
+                file.extend(if word.count_ones() == end - first { word } else { 0 }.to_le_bytes());
+                file.extend(first.to_le_bytes());
+            }
+            Directory::Dense(Section::close(file, start))
+        } else {
+            let shift = width_of(last / len.max(1)).min(31);
+            Directory::Sparse(AscendingAt::write(file, &before(shift)), shift)
+        };
+        Self { values: AscendingAt::write(file, values), directory }
     }
 
     pub fn open(self, file: &[u8]) -> Searchable<'_> {
-        let words = self.words.map_or(&[][..], |words| words.of(file).as_chunks().0);
-        Searchable {
-            values: self.values.open(file),
-            directory: self.directory.open(file),
-            shift: self.shift,
-            words,
-        }
+        let directory = match self.directory {
+            Directory::Sparse(before, shift) => Directory::Sparse(before.open(file), shift),
+            Directory::Dense(buckets) => {
+                let bytes = buckets.of(file);
+                Directory::Dense(bytes[..bytes.len() - PADDING].as_chunks().0)
+            }
+        };
+        Searchable { values: self.values.open(file), directory }
     }
 }
 
 /// An [`Ascending`] with a directory by the high bits of its values, which leaves a search only a
 /// few of them to look at.
 ///
-/// Dense values, such as the gaps where sentences open, also have a bit each. Where those of a
-/// bucket are odd and distinct, as gaps nearly always are, counting bits replaces the search.
+/// Dense values, such as the gaps where sentences open, also have a bit each, and counting bits
+/// replaces the search. That needs the values of a bucket to be odd and distinct, as gaps nearly
+/// always are; the word of any other bucket is 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Searchable<'a> {
     pub values: Ascending<'a>,
-    directory: Ascending<'a>,
-    shift: u8,
-    words: &'a [[u8; 8]],
+    directory: Directory<Ascending<'a>, &'a [Bucket]>,
 }
 
 impl Searchable<'_> {
     /// How many values are below `value`.
     #[inline(always)]
     pub fn below(&self, value: u32) -> u32 {
-        let bucket = value >> self.shift;
-        if bucket + 1 >= self.directory.len() {
-            return self.values.len();
-        }
-        let members = self.directory.span(bucket);
-        match self.words.get(bucket as usize).map(|word| u64::from_le_bytes(*word)) {
-            Some(word) if word.count_ones() == members.end - members.start => {
-                members.start + (word & ((1 << (value / 2 % 64)) - 1)).count_ones()
+        let members = match &self.directory {
+            Directory::Sparse(before, shift) if (value >> shift) + 1 < before.len() => {
+                before.span(value >> shift)
             }
-            _ => first_not(members, |index| self.values.get(index) < value),
-        }
+            Directory::Sparse(..) => return self.values.len(),
+            Directory::Dense(buckets) => {
+                let Some([bucket, next, ..]) = buckets.get((value >> DENSE_SHIFT) as usize..)
+                else {
+                    return self.values.len();
+                };
+                let before = |&[.., a, b, c, d]: &Bucket| u32::from_le_bytes([a, b, c, d]);
+                match u64::from_le_bytes(std::array::from_fn(|byte| bucket[byte])) {
+                    0 => before(bucket)..before(next),
+                    word => {
+                        return before(bucket) + (word & ((1 << (value / 2 % 64)) - 1)).count_ones();
+                    }
+                }
+            }
+        };
+        first_not(members, |index| self.values.get(index) < value)
     }
 }
 

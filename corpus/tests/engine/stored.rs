@@ -12,7 +12,7 @@ const VERSION_1: &[u8] = include_bytes!("../formats/1.part");
 fn a_part_of_version_1_answers() {
     let (part, id) = (
         Part::from_bytes(VERSION_1.into()).unwrap(),
-        "f2fb413906b91f0368649f066e71aa22".parse().unwrap(),
+        "29658fb12540f1e10b32ac69753faac8".parse().unwrap(),
     );
     part.verify(id).unwrap();
     let mut corpus = Corpus::default();
