@@ -56,10 +56,10 @@ impl Budget {
         &self.0.scratch
     }
 
-    /// The bytes that one thread may fill before it spills. A quarter of the budget is shared out,
-    /// because growing and then emptying a buffer takes up to twice its size again.
+    /// The bytes that one thread may fill before it spills. An eighth of the budget is shared out,
+    /// because growing and then emptying a buffer takes several times its size.
     pub(crate) fn buffer(&self) -> usize {
-        (self.0.memory / 4 / rayon::current_num_threads()).min(256 << 20)
+        (self.0.memory / 8 / rayon::current_num_threads()).min(256 << 20)
     }
 
     /// Refuses a list that cannot spill, once it outgrows a thread's share of the memory.

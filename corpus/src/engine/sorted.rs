@@ -10,7 +10,7 @@ use crate::round::{HitId, Items, Mode, Pivot, Reading, Sorted, Table, Task};
 use crate::{Answer, Cell, Error, Head, PartRef, Result, nfc};
 
 /// The most lines before a page that are sent and thrown away.
-const NEAR: u64 = 256;
+const NEAR: u64 = 1000;
 
 /// How many pivots a round of narrowing uses. It cuts the stretch by about half as much.
 const PIVOTS: u64 = 128;

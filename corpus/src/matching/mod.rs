@@ -17,6 +17,7 @@ mod sequence;
 mod signposts;
 mod spans;
 mod step;
+mod stepper;
 mod values;
 mod walk;
 

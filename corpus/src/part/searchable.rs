@@ -90,7 +90,8 @@ impl Searchable<'_> {
                 match u64::from_le_bytes(std::array::from_fn(|byte| bucket[byte])) {
                     0 => before(bucket)..before(next),
                     word => {
-                        return before(bucket) + (word & ((1 << (value / 2 % 64)) - 1)).count_ones();
+                        return before(bucket)
+                            + (word & ((1 << (value / 2 % 64)) - 1)).count_ones();
                     }
                 }
             }
