@@ -17,7 +17,7 @@ mod session;
 
 pub use config::Config;
 pub use libp2p::{Multiaddr, PeerId};
-pub use node::{Node, NodeOptions};
+pub use node::{LEAF_GRACE, Node, NodeOptions};
 pub use pinned::Pinned;
 pub use report::{Holder, LeafVisit, Peer, Stats};
 pub use session::{

@@ -9,12 +9,13 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 use sirenia_corpus::input;
+use sirenia_node::LEAF_GRACE;
 
 use self::reading::Reading;
 use self::stage::{Interrupt, Stage};
@@ -109,7 +110,12 @@ impl Tour {
             )?;
             self.show(&["freq", CORPUS, &prefix, "--by", "lc R1", "--limit", "8"])?;
         }
-        self.say("The keywords are shared out among the nodes, wherever the text lies.")?;
+        self.say("The node that cut the tree lets its spare leaves go, after a few seconds.")?;
+        let settled = Instant::now() + LEAF_GRACE + Duration::from_secs(1);
+        let wait =
+            || self.stage.ask_until(VISITOR, &["peers"], PATIENCE, |_| Instant::now() >= settled);
+        progress::while_waiting("waiting", wait)?;
+        self.tell("The keywords are now shared out among the nodes, wherever the text lies.")?;
         self.show(&["peers"])?;
         self.say("That is all. The nodes stop, and their folders are removed.")?;
         self.tell("To keep a corpus: sirenia add NAME FILE…   To share it: sirenia node")

@@ -18,7 +18,7 @@ use crate::mesh::Request;
 /// How long the catalogue and the list of nodes must stay the same before a cut.
 const QUIET: Duration = Duration::from_secs(2);
 /// How long a leaf is kept once it is not needed, for the questions that are under way.
-const GRACE: Duration = Duration::from_secs(4);
+pub const LEAF_GRACE: Duration = Duration::from_secs(4);
 /// The least rest after a cut that failed.
 const RETRY: Duration = Duration::from_secs(5);
 /// A rest keeps small adds cheap, so it ends when the corpus has grown by one part in this many.
@@ -184,11 +184,11 @@ impl Indexer {
         let earlier = std::mem::take(&mut self.unneeded_since);
         for hash in node.answers.shelf.hashes().into_iter().filter(|it| !needed.contains(it)) {
             let since = earlier.get(&hash).copied().unwrap_or(now);
-            if now >= since + GRACE {
+            if now >= since + LEAF_GRACE {
                 node.answers.shelf.discard(hash)?;
             } else {
                 self.unneeded_since.insert(hash, since);
-                self.come_back(since + GRACE);
+                self.come_back(since + LEAF_GRACE);
             }
         }
         Ok(())

@@ -19,6 +19,7 @@ use sirenia_corpus::{Budget, Error, Result};
 
 use self::answers::Answers;
 use self::indexer::Indexer;
+pub use self::indexer::LEAF_GRACE;
 use self::keeper::Keeper;
 use self::shelf::Shelf;
 use self::state::State;
