@@ -14,6 +14,9 @@ use crate::{Result, vector};
 
 const BATCH: usize = 1024;
 
+/// How many gaps ahead of a hit a structure is prefetched.
+const AHEAD: u32 = 1 << 15;
+
 /// Takes batches in order. All the matches of one start are in one batch.
 pub type Sink<'s, const L: usize> = dyn FnMut(&mut Vec<Match<L>>) -> Result<()> + 's;
 
@@ -251,10 +254,12 @@ impl<'a> Node<'a> {
                 || {
                     let structure = tag.structure;
                     for (it, next) in matches.iter().zip(&mut opened) {
+                        structure.prefetch_gap(2 * it.start + AHEAD);
                         *next = structure.before(2 * it.start + 2);
                     }
                     for (it, &next) in matches.iter().zip(&opened) {
                         if next > done {
+                            structure.prefetch(next + AHEAD / 64);
                             let span = structure.span(next - 1);
                             if it.end <= span.end && tag.passes(next - 1) {
                                 found.push(Match::new(span, &it.document()));

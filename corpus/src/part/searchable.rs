@@ -73,6 +73,13 @@ pub struct Searchable<'a> {
 }
 
 impl Searchable<'_> {
+    #[inline(always)]
+    pub fn prefetch(&self, value: u32) {
+        if let Directory::Dense(buckets) = self.directory {
+            crate::vector::prefetch(buckets, (value >> DENSE_SHIFT) as usize);
+        }
+    }
+
     /// How many values are below `value`.
     #[inline(always)]
     pub fn below(&self, value: u32) -> u32 {

@@ -122,6 +122,19 @@ impl<'a> Structure<'a> {
         self.opens.below(gap)
     }
 
+    /// Starts to load what [`before`](Self::before) will need.
+    #[inline(always)]
+    pub fn prefetch_gap(&self, gap: u32) {
+        self.opens.prefetch(gap);
+    }
+
+    /// Starts to load what [`span`](Self::span) will need.
+    #[inline(always)]
+    pub fn prefetch(&self, instance: u32) {
+        self.opens.values.prefetch(instance);
+        self.lengths.prefetch(instance);
+    }
+
     /// The instances of the whole documents in `range`.
     pub fn inside(&self, range: &Range<u32>) -> Range<u32> {
         self.before(2 * range.start + 1)..self.before(2 * range.end + 1)
