@@ -125,7 +125,7 @@ impl<'a> Inquiry<'a> {
         let listing = self.rank(
             &table,
             &chosen.parts,
-            &Sift::new(&colloc.filter, table.levels.len(), 1),
+            &Sift::new(&colloc.filter, table.levels.len()),
             page,
             &mut order,
         )?;

@@ -7,7 +7,7 @@ use super::names::heading;
 use super::ranking::{BATCH, ByCount, Listing, Sift, TableRows};
 use super::selection::Chosen;
 use crate::cql::Field;
-use crate::lists::{Row, SEPARATOR, Sums, levels};
+use crate::lists::{Row, SEPARATOR, Sums, levels, split_key};
 use crate::question::{Freq, Page, Selection};
 use crate::round::{Items, Mode, Reading, Table};
 use crate::{Answer, Cell, Error, Head, Result};
@@ -42,7 +42,7 @@ impl TextTypes {
 
     /// The key in their own table that a row's key belongs to.
     pub fn key(&self, key: &[u8]) -> Vec<u8> {
-        let levels = key.split(|&byte| byte == SEPARATOR).enumerate();
+        let levels = split_key(key).enumerate();
         levels
             .filter(|(place, _)| self.places.contains(place))
             .map(|(_, level)| level)
@@ -83,7 +83,7 @@ impl<'a> Inquiry<'a> {
         };
         let (names, sift) = (
             table.levels.iter().map(|it| heading(&it.level)).collect(),
-            Sift::new(&freq.filter, table.levels.len(), 1),
+            Sift::new(&freq.filter, table.levels.len()),
         );
         let (text_types, bins) = (TextTypes::new(&table.levels), bins(&table.levels)?);
         let listing = match (&freq.types, bins) {

@@ -61,7 +61,7 @@ impl<'a> Inquiry<'a> {
             .1
             .rows()
             .peekable();
-        let sift = Sift::new(&keywords.items.filter, table.levels.len(), 1);
+        let sift = Sift::new(&keywords.items.filter, table.levels.len());
         let passes = |row: &Row| {
             sift.passes(&row.key, row.numbers[0])
                 && (!table.docf || row.numbers[1] >= keywords.min_docf)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::inquiry::{Inquiry, in_batches};
 use super::selection::written_key;
-use crate::lists::{Merge, Order, Row, SEPARATOR, Sorter, Stash, numbers, push_numbers};
+use crate::lists::{Merge, Order, Row, Sorter, Stash, numbers, push_numbers, split_key};
 use crate::question::{Page, RowFilter};
 use crate::round::{Table, Task, Want};
 use crate::{Head, PartRef, Result};
@@ -69,12 +69,12 @@ pub struct Sift {
 }
 
 impl Sift {
-    /// Whatever the filter says, a key needs a count of `floor` to be a row.
-    pub fn new(filter: &RowFilter, levels: usize, floor: u64) -> Self {
+    /// Whatever the filter says, a key needs a count of 1 to be a row.
+    pub fn new(filter: &RowFilter, levels: usize) -> Self {
         let keys =
             |texts: &Vec<String>| texts.iter().map(|text| written_key(text, levels)).collect();
         let (min_count, max_count) =
-            (filter.min_count.max(floor), filter.max_count.unwrap_or(u64::MAX));
+            (filter.min_count.max(1), filter.max_count.unwrap_or(u64::MAX));
         Self {
             min_count,
             max_count,
@@ -85,7 +85,7 @@ impl Sift {
 
     /// A listed key also stands for the rows that have it as their first level.
     pub fn passes(&self, key: &[u8], count: u64) -> bool {
-        let first = || key.split(|&byte| byte == SEPARATOR).next().unwrap_or(key);
+        let first = || split_key(key).next().unwrap_or(key);
         let listed = |keys: &HashSet<Vec<u8>>| {
             !keys.is_empty() && (keys.contains(key) || keys.contains(first()))
         };

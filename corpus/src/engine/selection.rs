@@ -3,7 +3,7 @@
 use super::inquiry::Inquiry;
 use crate::cql::ast::Parsed;
 use crate::cql::{self, Anchor, Bound, Field, Level, Place};
-use crate::lists::{Merge, SEPARATOR};
+use crate::lists::{Merge, SEPARATOR, split_key};
 use crate::matching::Frequent;
 use crate::question::{Selection, Step};
 use crate::round::{HitId, Items, Mode, Reading, Sieve, Table, Task, Wanted};
@@ -141,7 +141,7 @@ impl Inquiry<'_> {
             if self.is_lower(&reading.level) { value.to_lowercase() } else { value.into() }
         });
         let key = written_key(&values.collect::<Vec<_>>().join("\t"), levels.len());
-        if key.iter().filter(|&&byte| byte == SEPARATOR).count() + 1 != levels.len() {
+        if split_key(&key).count() != levels.len() {
             return Err(Error::Usage(format!(
                 "{criterion:?} has {} levels; give one --having for each",
                 levels.len()

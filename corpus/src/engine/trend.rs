@@ -51,7 +51,7 @@ impl<'a> Inquiry<'a> {
         let text_types =
             text_types.ok_or_else(|| Error::Usage("a trend cannot be split by position".into()))?;
         let names = readings.iter().map(|reading| heading(&reading.level)).collect();
-        let sift = Sift::new(&trend.filter, readings.len() - 1, 1);
+        let sift = Sift::new(&trend.filter, readings.len() - 1);
         let table = Table { items: Items::Hits(chosen.hits.clone()), levels: readings, docf: true };
 
         let bases = self.short_table(&text_types.table, &self.parts)?.1;

@@ -5,7 +5,7 @@ use super::inquiry::{Inquiry, in_batches, rate};
 use super::names::name;
 use super::ranking::{BATCH, ByCount, Ranking, Sift};
 use crate::cql::{self, Field, Pattern, PatternSpec};
-use crate::lists::{Row, SEPARATOR, levels};
+use crate::lists::{Row, SEPARATOR, levels, split_key};
 use crate::question::{Extras, Ngrams, Page, WordRank, Words};
 use crate::round::{Items, Reading, Table};
 use crate::{Answer, Cell, Error, Head, Result, nfc};
@@ -22,7 +22,7 @@ pub fn narrowed(table: &Table, keys: Vec<Vec<u8>>) -> (Table, Option<Vec<Vec<u8>
     else {
         return (table, Some(keys));
     };
-    let firsts = keys.iter().filter_map(|key| key.split(|&byte| byte == SEPARATOR).next());
+    let firsts = keys.iter().filter_map(|key| split_key(key).next());
     let mut values: Vec<String> =
         firsts.map(|first| String::from_utf8_lossy(first).into_owned()).collect();
     values.sort_unstable();
@@ -79,9 +79,7 @@ impl Ranking for WordOrder<'_> {
     }
 
     fn tie_break(&self, row: &Row, out: &mut Vec<u8>) {
-        for level in
-            row.key.split(|&byte| byte == SEPARATOR).filter(|_| self.rank == WordRank::Ending)
-        {
+        for level in split_key(&row.key).filter(|_| self.rank == WordRank::Ending) {
             out.extend(
                 String::from_utf8_lossy(level)
                     .chars()
@@ -123,7 +121,7 @@ impl<'a> Inquiry<'a> {
         let listing = self.rank(
             &table,
             &self.parts,
-            &Sift::new(&words.filter, table.levels.len(), 1),
+            &Sift::new(&words.filter, table.levels.len()),
             page,
             &mut order,
         )?;
@@ -185,7 +183,7 @@ impl<'a> Inquiry<'a> {
         let listing = self.rank(
             &table,
             &self.parts,
-            &Sift::new(&ngrams.filter, table.levels.len(), 1),
+            &Sift::new(&ngrams.filter, table.levels.len()),
             page,
             &mut ByCount,
         )?;

@@ -5,7 +5,7 @@ use super::interner::{Interner, Slices};
 use super::reader::{Reader, Values};
 use super::scope::Patch;
 use crate::cql::Pattern;
-use crate::lists::SEPARATOR;
+use crate::lists::{SEPARATOR, split_key};
 use crate::matching::{Hit, Hits};
 use crate::part::Layer;
 use crate::round::{Mode, Reading};
@@ -311,7 +311,7 @@ impl<'a> Keys<'a> {
     /// The slot of a key, unless nothing in this part can have it.
     pub fn of_key(&mut self, key: &[u8]) -> Option<u32> {
         self.key.clear();
-        for (column, level) in self.columns.iter_mut().zip(key.split(|&byte| byte == SEPARATOR)) {
+        for (column, level) in self.columns.iter_mut().zip(split_key(key)) {
             match (&mut column.spelled, column.reader.values.column()) {
                 (Some(spelled), _) => self.key.push(spelled.intern(level)),
                 (None, values) => {

@@ -23,9 +23,12 @@ pub(crate) use stash::{Spool, Stash};
 /// holds it, and it sorts first.
 pub(crate) const SEPARATOR: u8 = 0;
 
+/// The levels of a table's key. There is always at least one.
+pub(crate) fn split_key(key: &[u8]) -> impl Iterator<Item = &[u8]> {
+    key.split(|&byte| byte == SEPARATOR)
+}
+
 /// The strings of a table's key.
 pub(crate) fn levels(key: &[u8]) -> Vec<String> {
-    key.split(|&byte| byte == SEPARATOR)
-        .map(|level| String::from_utf8_lossy(level).into_owned())
-        .collect()
+    split_key(key).map(|level| String::from_utf8_lossy(level).into_owned()).collect()
 }
