@@ -42,7 +42,7 @@ fn exit_code(error: &Error) -> u8 {
     match error {
         Error::Damaged { .. } | Error::Io { .. } => 1,
         Error::Query { .. } | Error::Usage(_) | Error::Input { .. } | Error::Limit(_) => 2,
-        Error::Missing(_) | Error::Timeout | Error::Cancelled => 3,
+        Error::Missing(_) | Error::Timeout | Error::Cancelled | Error::Busy(_) => 3,
     }
 }
 

@@ -64,6 +64,9 @@ pub enum Error {
         /// What the system said.
         message: String,
     },
+    /// The named node had no room for the work in the time allowed. Asking again later may help.
+    #[error("{0} is too busy; ask again later")]
+    Busy(String),
 }
 
 impl Error {
