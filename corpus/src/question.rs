@@ -146,6 +146,8 @@ pub struct Search {
     pub sort: Option<Sort>,
     /// What a line shows.
     pub view: View,
+    /// Gives an early page in corpus order as soon as its lines are found, with no number of hits.
+    pub uncounted: bool,
 }
 
 /// The order of a concordance.
@@ -185,6 +187,8 @@ pub struct Freq {
     pub by: Option<String>,
     /// An attribute whose distinct values are counted for each row.
     pub types: Option<String>,
+    /// Whether a list by text types alone also has those with no hits.
+    pub empty: bool,
     /// Which rows to keep.
     pub filter: RowFilter,
 }

@@ -213,6 +213,16 @@ pub(crate) struct Line {
     pub refs: Vec<String>,
 }
 
+/// A row of a list of documents.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Document {
+    pub span: Range<u64>,
+    /// Those within the scope.
+    pub tokens: u64,
+    pub hits: u64,
+    pub refs: Vec<String>,
+}
+
 /// The work of a round. Each variant names the key and the value of the records that it gives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Task {
@@ -220,7 +230,7 @@ pub(crate) enum Task {
     Size,
     /// A part's base: its hits.
     Count { hits: Wanted },
-    /// A hit's id: nothing. Of one part, leaving out those up to `after` and then `skip` more.
+    /// A hit's id: nothing. In each part, leaving out those up to `after` and then `skip` more.
     Hits { hits: Wanted, after: Option<HitId>, skip: u64, take: u64 },
     /// A hit's hash: its id. The lowest only.
     Sample { hits: Wanted, size: u64, seed: u64 },
@@ -240,7 +250,7 @@ pub(crate) enum Task {
     Lines { hits: Vec<HitId>, layout: Layout },
     /// A position: the end and the text of a stretch that starts there.
     Text { range: Range<u64>, layout: Layout, vertical: bool },
-    /// A document's start: its tokens, hits and refs.
+    /// A document's start: the [`Document`].
     Docs { hits: Option<Wanted>, counts: RangeInclusive<u64>, refs: Vec<Field> },
     /// A keyword: a part's base and its count there.
     Keywords { column: String },

@@ -84,10 +84,8 @@ impl Ask for Freq {
         let by =
             [&self.by, &self.attr].into_iter().find(|it| !it.is_empty()).map(|it| it.join(", "));
         let (selection, by, filter) = self.tally.by(by.as_deref(), &corpora.focus)?;
-        Ok(Operation::Freq(
-            selection,
-            question::Freq { by, types: self.tally.types.clone(), filter },
-        ))
+        let (types, empty) = (self.tally.types.clone(), filter.min_count == 0);
+        Ok(Operation::Freq(selection, question::Freq { by, types, empty, filter }))
     }
 }
 

@@ -77,6 +77,9 @@ pub struct Search {
     /// List the keys' first letters, with the line that each starts at
     #[arg(long, requires = "sort", conflicts_with = "at", hide_short_help = true)]
     index: bool,
+    /// Give the first lines as soon as they are found, without counting the hits
+    #[arg(long, conflicts_with = "sort", hide_short_help = true)]
+    no_count: bool,
     /// The text types to give with each line, such as doc.title,doc.year
     #[arg(long, value_name = "STRUCT.ATTR", value_delimiter = ',')]
     refs: Option<Vec<String>>,
@@ -101,7 +104,8 @@ impl Ask for Search {
             at: self.at.clone(),
             index: self.index,
         });
-        let search = question::Search { sort, view: self.shown.view(self.refs.as_deref()) };
+        let view = self.shown.view(self.refs.as_deref());
+        let search = question::Search { sort, view, uncounted: self.no_count };
         Ok(Operation::Search(selection, search))
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cursor::{Cursor, Word, admit};
 use super::limits::{MAX_BINS, MAX_LEVELS, MAX_OFFSET, MAX_REACH};
 use super::names;
-use crate::{Result, Shape};
+use crate::{Error, Result, Shape};
 
 /// The stretches that a bare `position` divides the corpus into.
 const DEFAULT_BINS: u32 = 100;
@@ -112,7 +112,15 @@ pub fn window(text: &str, shape: &Shape) -> Result<(Bound, Bound)> {
         return Err(cursor.expected("`..`, as in -5..5"));
     }
     let to = read_bound(&mut cursor, shape, false)?;
-    finish(&cursor).map(|()| (from, to))
+    finish(&cursor)?;
+    let number = |bound: &str| bound.trim().parse::<i64>().ok();
+    match text.split_once("..").and_then(|(from, to)| number(from).zip(number(to))) {
+        Some((from, to)) if from > to => {
+            let message = format!("this window ends before it starts; write {to}..{from}");
+            Err(Error::query(message, &text, 0..text.len()))
+        }
+        _ => Ok((from, to)),
+    }
 }
 
 fn finish(cursor: &Cursor) -> Result<()> {
@@ -298,7 +306,7 @@ mod tests {
             window("-1:s..40#"),
             Ok((Bound::Structure("s".into(), -1), Bound::Characters(40)))
         );
-        for text in ["5", "0:s..1", "-1:p..1", "1..2x", "1..999999999"] {
+        for text in ["5", "0:s..1", "-1:p..1", "1..2x", "1..999999999", "5..-5", "3 .. 1"] {
             assert!(window(text).is_err(), "{text}");
         }
     }

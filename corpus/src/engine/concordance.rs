@@ -17,6 +17,9 @@ const LINE_BYTES: usize = 8 << 20;
 /// How many hits are named in one round.
 const HITS: u64 = 1 << 20;
 
+/// Past so many lines, a page is reached sooner by counting than by naming the hits before it.
+const EARLY: u64 = 10_000;
+
 /// Hits in the order in which they are shown, each with its sort key if it has one.
 pub type Found<'a> = Box<dyn Iterator<Item = Result<(HitId, Option<Vec<String>>)>> + 'a>;
 
@@ -39,6 +42,9 @@ impl<'a> Inquiry<'a> {
         let (mut head, found) = match &search.sort {
             Some(sort) if sort.index => return self.index(chosen, sort, page),
             Some(sort) => self.in_sorted_order(chosen, sort, page)?,
+            None if search.uncounted && !page.total && page.end() < EARLY => {
+                self.first_found(&chosen, page)?
+            }
             None => self.in_corpus_order(chosen, page)?,
         };
         head.columns = vec!["start", "end", "left", "node", "right", "refs"];
@@ -83,6 +89,31 @@ impl<'a> Inquiry<'a> {
         Ok(lines.into_iter().map(|(_, line)| line).collect())
     }
 
+    /// The ids of some hits of each of `parts`, in corpus order.
+    fn ids(&self, task: Task, parts: &[PartRef], most: u64) -> Result<Vec<HitId>> {
+        self.merge(task, parts)?
+            .1
+            .map(|key, _| HitId::from_bytes(key))
+            .take(most as usize)
+            .collect()
+    }
+
+    /// Asks ever more parts, from the first on, until the page and one more hit are found.
+    fn first_found(&self, chosen: &Chosen, page: Page) -> Result<(Head, Found<'a>)> {
+        let (mut ids, mut rest, mut width) = (Vec::new(), &chosen.parts[..], 1);
+        while ids.len() as u64 <= page.end() && !rest.is_empty() {
+            let parts;
+            (parts, rest) = rest.split_at(rest.len().min(width));
+            let take = page.end() + 1 - ids.len() as u64;
+            let task = Task::Hits { hits: chosen.hits.clone(), after: None, skip: 0, take };
+            ids.extend(self.ids(task, parts, take)?);
+            width *= 4;
+        }
+        let head = page.head(ids.len() as u64);
+        let head = Head { total: head.total.filter(|_| !head.more), ..head };
+        Ok((head, Box::new(page.cut(ids.into_iter().map(|id| Ok((id, None)))))))
+    }
+
     /// Counts first, then asks for the hits of those parts that the page touches.
     fn in_corpus_order(&self, chosen: Chosen, page: Page) -> Result<(Head, Found<'a>)> {
         // Each part that the page touches, with how many of its hits to skip and to take.
@@ -97,11 +128,7 @@ impl<'a> Inquiry<'a> {
             let Some((part, skip, wanted)) = touched.pop_front() else { return Ok(None) };
             let take = wanted.min(HITS);
             let task = Task::Hits { hits: chosen.hits.clone(), after, skip, take };
-            let ids = inquiry
-                .merge(task, &[part])?
-                .1
-                .map(|key, _| HitId::from_bytes(key))
-                .collect::<Result<Vec<_>>>()?;
+            let ids = inquiry.ids(task, &[part], take)?;
             if ids.len() as u64 != take {
                 return Err(Error::damaged(
                     format_args!("part {}", part.id),

@@ -4,11 +4,8 @@ use super::inquiry::{Inquiry, rate};
 use super::names::name;
 use crate::lists::{Merge, Order, Sorter, Stash, decode};
 use crate::question::{Docs, Page, Selection};
-use crate::round::Task;
+use crate::round::{Document, Task};
 use crate::{Answer, Cell, Head, Result};
-
-/// A document's tokens, hits and refs.
-type Document = (u64, u64, Vec<String>);
 
 impl<'a> Inquiry<'a> {
     /// With a query the documents with most hits come first; otherwise they are in corpus order.
@@ -35,21 +32,26 @@ impl<'a> Inquiry<'a> {
         let (hits, mut documents) = self.merge(Task::Docs { hits, counts, refs }, parts)?;
         let (mut sorter, mut total) = (Sorter::new(&Stash::new(self.engine.budget), page.end()), 0);
         while let Some((start, value)) = documents.next()? {
-            let count = if chosen.is_some() { decode::<Document>(value)?.1 } else { 0 };
+            let count = if chosen.is_some() { decode::<Document>(value)?.hits } else { 0 };
             sorter.push(&[&(!count).to_be_bytes(), start].concat(), value)?;
             total += 1;
         }
         let (queried, rated) =
             (chosen.is_some(), chosen.is_some_and(|chosen| chosen.base.is_some()));
         let rows = page.cut(Merge::new(sorter.finish()?, Order::BYTES)?.map(move |_, value| {
-            let (tokens, count, refs): Document = decode(value)?;
-            let counted = [Cell::Int(count), rate(count, rated.then_some(tokens))]
+            let Document { span, tokens, hits, refs } = decode(value)?;
+            let counted = [Cell::Int(hits), rate(hits, rated.then_some(tokens))]
                 .into_iter()
                 .filter(|_| queried);
-            Ok([Cell::Refs(refs), Cell::Int(tokens)].into_iter().chain(counted).collect())
+            let span = [span.start, span.end].map(Cell::Int);
+            Ok([Cell::Refs(refs), Cell::Int(tokens)]
+                .into_iter()
+                .chain(counted)
+                .chain(span)
+                .collect())
         }));
-        let columns =
-            ["refs", "tokens", "count", "per_million"][..if queried { 4 } else { 2 }].to_vec();
+        let counted: &[_] = if queried { &["count", "per_million"] } else { &[] };
+        let columns = [&["refs", "tokens"], counted, &["start", "end"]].concat();
         Ok(Answer {
             head: Head { columns, refs: names, hits: queried.then_some(hits), ..page.head(total) },
             rows: Box::new(rows),

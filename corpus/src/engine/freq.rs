@@ -72,6 +72,18 @@ fn fold_types(sums: Sums) -> impl Iterator<Item = Result<Row>> {
     })
 }
 
+/// Adds an empty row for each key of `every` that `rows` lack. Both are in the order of their keys.
+fn fill_in(rows: TableRows<'static>, every: Sums) -> impl Iterator<Item = Result<Row>> {
+    let empty = every.rows().map(|row| row.map(|row| Row { numbers: [0; 4], ..row }));
+    let (mut rows, mut empty) = (rows.peekable(), empty.peekable());
+    std::iter::from_fn(move || match (rows.peek(), empty.peek()) {
+        (Some(Ok(row)), Some(Ok(other))) if row.key == other.key => empty.next().and(rows.next()),
+        (Some(Ok(row)), Some(Ok(other))) if row.key > other.key => empty.next(),
+        (None, _) | (_, Some(Err(_))) => empty.next(),
+        _ => rows.next(),
+    })
+}
+
 impl<'a> Inquiry<'a> {
     pub fn freq(&self, selection: &Selection, freq: &Freq, page: Page) -> Result<Answer<'a>> {
         let chosen = self.choose(selection)?;
@@ -86,10 +98,18 @@ impl<'a> Inquiry<'a> {
             Sift::new(&freq.filter, table.levels.len()),
         );
         let (text_types, bins) = (TextTypes::new(&table.levels), bins(&table.levels)?);
+        let every =
+            text_types.as_ref().filter(|it| freq.empty && it.places.len() == table.levels.len());
+        let sift = if every.is_some() || bins.is_some() { sift.with_empty_rows() } else { sift };
         let listing = match (&freq.types, bins) {
-            (None, None) => self.rank(&table, &chosen.parts, &sift, page, &mut ByCount)?,
+            (None, None) if every.is_none() => {
+                self.rank(&table, &chosen.parts, &sift, page, &mut ByCount)?
+            }
             (types, None) => {
-                let (hits, rows) = self.with_types(table, &chosen, types.as_deref())?;
+                let (hits, mut rows) = self.with_types(table, &chosen, types.as_deref())?;
+                if let Some(every) = every {
+                    rows = Box::new(fill_in(rows, self.table(&every.table, &self.parts, None)?.1));
+                }
                 let rows = rows.filter(|row| {
                     row.as_ref().map_or(true, |row| sift.passes(&row.key, row.numbers[0]))
                 });
@@ -100,9 +120,6 @@ impl<'a> Inquiry<'a> {
                 let (hits, rows) = self.with_types(table, &chosen, types.as_deref())?;
                 let mut filled: HashMap<Vec<u8>, Row> =
                     rows.map(|row| row.map(|row| (row.key.clone(), row))).collect::<Result<_>>()?;
-                // A histogram has its empty bins too, unless a higher count is asked for.
-                let mut sift = sift;
-                sift.min_count -= u64::from(sift.min_count == 1);
                 let keys = (0..bins).map(|bin| bin.to_string().into_bytes());
                 let rows =
                     keys.map(|key| filled.remove(&key).unwrap_or(Row { key, numbers: [0; 4] }));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Engine;
-use crate::cql::{self, Field};
+use crate::cql::Field;
 use crate::lists::{Merge, Numbers, Order, Sums, decode};
 use crate::question::{Page, Selection};
 use crate::round::{Heading, Ranks, Reading, Scope, Sieve, Table, Task, Want, Wanted};
@@ -44,12 +44,11 @@ impl<'a> Inquiry<'a> {
     /// Narrows a whole corpus to what a selection covers, or with `rest` to what it leaves.
     pub fn within(&self, selection: Option<&Selection>, rest: bool) -> Result<Self> {
         let Some(selection) = selection else { return Ok(self.clone()) };
-        let Selection { query, default_attribute, .. } = selection;
-        let parsed = cql::parse(query, self.shape(), default_attribute.as_deref())?;
+        let (query, parsed) = (&selection.query, self.parse(selection)?);
         if let Some(message) = parsed.query.edge_fault() {
             return Err(Error::query(message, query, 0..query.len()));
         }
-        let chosen = self.choose(selection)?;
+        let chosen = self.choose_parsed(selection, &parsed)?;
         if chosen.hits.counts_positions() {
             return Err(Error::Usage(
                 "a subcorpus cannot be chosen by position bins; use [#FROM-TO]".into(),

@@ -62,7 +62,7 @@ pub fn real_score(score: f64) -> u64 {
 
 /// A [`RowFilter`] for keys of a known number of levels.
 pub struct Sift {
-    pub min_count: u64,
+    min_count: u64,
     max_count: u64,
     only: Option<HashSet<Vec<u8>>>,
     except: HashSet<Vec<u8>>,
@@ -81,6 +81,11 @@ impl Sift {
             only: filter.only.as_ref().map(keys),
             except: keys(&filter.except),
         }
+    }
+
+    /// Lets rows with no hits pass too, unless a higher count is asked for.
+    pub fn with_empty_rows(self) -> Self {
+        Self { min_count: if self.min_count > 1 { self.min_count } else { 0 }, ..self }
     }
 
     /// A listed key also stands for the rows that have it as their first level.

@@ -54,9 +54,17 @@ impl Inquiry<'_> {
     /// Checks a selection, asks the leaves where it can match, and works out in rounds of their own
     /// the steps that need the whole corpus.
     pub fn choose(&self, selection: &Selection) -> Result<Chosen> {
+        self.choose_parsed(selection, &self.parse(selection)?)
+    }
+
+    pub fn parse(&self, selection: &Selection) -> Result<Parsed> {
+        cql::parse(&selection.query, self.shape(), selection.default_attribute.as_deref())
+    }
+
+    /// The same as [`choose`](Self::choose), for a caller that has had to read the query itself.
+    pub fn choose_parsed(&self, selection: &Selection, parsed: &Parsed) -> Result<Chosen> {
         let Selection { query, default_attribute, steps } = selection;
         let parse = |text: &str| cql::parse(text, self.shape(), default_attribute.as_deref());
-        let parsed = parse(query)?;
         self.check_default_attribute(selection)?;
         let (query, default_attribute) = (query.clone(), default_attribute.clone());
         let hits = Wanted {
@@ -71,7 +79,7 @@ impl Inquiry<'_> {
         let mut chosen =
             Chosen { hits, parts, counts: Vec::new(), lookups: Vec::new(), labels, base };
         self.consult_leaves(&parsed.query, steps.is_empty(), &mut chosen)?;
-        self.find_frequent(&parsed, &mut chosen.hits)?;
+        self.find_frequent(parsed, &mut chosen.hits)?;
         for step in steps {
             let sieve = match step {
                 Step::Outermost => Sieve::Outermost,

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cql::Field;
 use crate::lists::{Sorter, encode, push_numbers};
 use crate::matching::Hit;
-use crate::round::{HitId, Wanted};
+use crate::round::{Document, HitId, Wanted};
 
 impl Job<'_> {
     /// One record under the part's base.
@@ -127,11 +127,11 @@ pub fn docs<'a>(
         }
         total += documents.iter().map(|document| document.2).sum::<u64>();
         documents.iter().filter(|document| counts.contains(&document.2)).try_for_each(
-            |(first, tokens, count)| {
-                spool.push(
-                    &(job.site.base + u64::from(first.start)).to_be_bytes(),
-                    &encode(&(tokens, count, refs.at(first))),
-                )
+            |&(ref first, tokens, hits)| {
+                let [start, end] = [first.document_start, first.document_end]
+                    .map(|at| job.site.base + u64::from(at));
+                let document = Document { span: start..end, tokens, hits, refs: refs.at(first) };
+                spool.push(&start.to_be_bytes(), &encode(&document))
             },
         )
     })?;

@@ -21,7 +21,7 @@ fn span(hit: &Hit) -> Row {
 /// A search whose lines show little.
 fn search(selection: Selection, sort: Option<Sort>) -> Operation {
     let view = View { left: Some("0".into()), right: Some("0".into()), ..View::default() };
-    Operation::Search(selection, Search { sort, view })
+    Operation::Search(selection, Search { sort, view, uncounted: false })
 }
 
 fn check_hits(scope: &Scope, random: &mut Random) {
@@ -34,6 +34,21 @@ fn check_hits(scope: &Scope, random: &mut Random) {
 #[test]
 fn hits_equal_the_scan() {
     trials(Size::Small, 24, 15, check_hits);
+}
+
+#[test]
+fn a_page_without_the_count_has_the_same_lines() {
+    trials(Size::Small, 10, 8, |scope, random| {
+        let (selection, hits) = scope.selection(random, 1);
+        let (from, limit) = (random.number(0..=hits.len() + 1), random.number(0..=5));
+        let page = Page { from: from as u64, limit: Some(limit as u64), total: false };
+        let operation =
+            Operation::Search(selection, Search { uncounted: true, ..Search::default() });
+        let (head, rows) = scope.page(random, &operation, page, &SPAN);
+        assert_eq!(rows, Vec::from_iter(hits.iter().skip(from).take(limit).map(span)));
+        let more = from + limit < hits.len();
+        assert_eq!((head.more, head.hits), (more, (!more).then_some(hits.len() as u64)));
+    });
 }
 
 #[test]
@@ -111,7 +126,7 @@ fn lines_equal_the_scan() {
             ]
         };
         let expected = Expected::new(&["left", "node", "right", "refs"], hits.iter().map(line));
-        let operation = Operation::Search(selection, Search { sort: None, view });
+        let operation = Operation::Search(selection, Search { view, ..Search::default() });
         scope.check(random, operation, &expected.of_hits(&hits));
     });
 }

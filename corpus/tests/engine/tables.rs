@@ -35,7 +35,12 @@ fn check_freq(scope: &Scope, random: &mut Random) {
     };
     let columns = &["key", "count", "types", "hapaxes"][..if types.is_some() { 4 } else { 2 }];
     let expected = Expected::new(columns, rows.iter().map(row)).of_hits(&hits);
-    let freq = Freq { by: Some(criteria.to_string()), types: types.map(String::from), filter };
+    let freq = Freq {
+        by: Some(criteria.to_string()),
+        types: types.map(String::from),
+        empty: false,
+        filter,
+    };
     scope.check(random, Operation::Freq(selection.clone(), freq), &expected);
 
     for (key, hits) in rows.iter().step_by(rows.len() / 6 + 1) {
@@ -70,9 +75,13 @@ fn a_text_type_is_the_base_of_its_rate() {
             let base = bases.get(&key).map_or(0, Vec::len);
             vec![Cell::Key(key), int(hits.len()), rate(hits.len(), base), int(base)]
         };
-        let rows = by_count(tabulate(&hits, keys), &RowFilter::default()).into_iter().map(row);
+        let (mut table, empty) = (tabulate(&hits, keys), random.percent(50));
+        for key in bases.keys().filter(|_| empty) {
+            table.entry(key.clone()).or_default();
+        }
+        let rows = by_count(table, &RowFilter::default()).into_iter().map(row);
         let expected = Expected::new(&["key", "count", "per_million", "base"], rows).of_hits(&hits);
-        let freq = Freq { by: Some(name.into()), ..Freq::default() };
+        let freq = Freq { by: Some(name.into()), empty, ..Freq::default() };
         scope.check(random, Operation::Freq(selection, freq), &expected);
     });
 }
@@ -211,15 +220,17 @@ fn documents_equal_the_scan() {
         let row = |number: usize| {
             let here = |hits: &[Hit]| hits.iter().filter(|hit| hit.document == number).count();
             let (size, count) = (here(&tokens), here(hits.as_ref().unwrap_or(&tokens)));
-            let refs = Cell::Refs(vec![text.value("doc.id", text.documents[number].span.start)]);
+            let span = &text.documents[number].span;
+            let refs = Cell::Refs(vec![text.value("doc.id", span.start)]);
+            let [start, end] = [span.start, span.end].map(int);
             (size > 0 && (min_count..=max_count.unwrap_or(u64::MAX)).contains(&(count as u64)))
-                .then(|| (count, vec![refs, int(size), int(count), rate(count, size)]))
+                .then(|| (count, vec![refs, start, end, int(size), int(count), rate(count, size)]))
         };
         let mut rows: Vec<(usize, Row)> = (0..text.documents.len()).filter_map(row).collect();
-        let mut columns = &["refs", "tokens", "count", "per_million"][..];
+        let mut columns = &["refs", "start", "end", "tokens", "count", "per_million"][..];
         match hits {
             Some(_) => rows.sort_by_key(|(count, _)| std::cmp::Reverse(*count)),
-            None => columns = &columns[..2],
+            None => columns = &columns[..4],
         }
         let expected = Expected::new(columns, rows.into_iter().map(|(_, row)| row));
         let docs = Docs { refs: Some(vec!["doc.id".into()]), min_count, max_count };
