@@ -7,6 +7,7 @@ mod bench;
 mod corpora;
 mod demo;
 mod failure;
+mod key_file;
 mod memory;
 mod mesh;
 mod options;
@@ -37,7 +38,7 @@ struct Cli {
 enum Command {
     Demo(demo::Demo),
     #[command(flatten)]
-    Question(Box<questions::Command>),
+    Question(Box<sirenia_node::commands::Command>),
     #[command(flatten)]
     Corpora(corpora::Command),
     #[command(flatten)]
@@ -51,7 +52,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
     let output = Output::open(&options)?;
     match command {
         Command::Demo(command) => command.run(&options, output),
-        Command::Question(command) => command.run(&options, output),
+        Command::Question(command) => questions::run(*command, &options, output),
         Command::Corpora(command) => command.run(&options, output),
         Command::Mesh(command) => command.run(&options, output),
         Command::Simulate(command) => command.run(&options, output),

@@ -2,17 +2,17 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{ArgAction, Args};
+use sirenia_node::commands::Common;
 use sirenia_node::{Config, Multiaddr, Session};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::memory;
-use crate::output::Format;
 
 /// Planning and matching recurse as deep as a query may nest.
 const STACK_BYTES: usize = 8 << 20;
@@ -28,15 +28,11 @@ pub struct Options {
     #[arg(long, global = true, env = "SIRENIA_KEY_FILE", value_name = "FILE")]
     #[arg(hide_short_help = true)]
     pub key_file: Option<PathBuf>,
-    /// How to print the result [default: by the ending of --output, else table]
-    #[arg(long, global = true, ignore_case = true)]
-    pub format: Option<Format>,
     /// Write the result to a file, which appears only when it is whole
     #[arg(long, short, global = true, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Start jsonl, tsv or csv with the corpus version, subcorpus, size and query
-    #[arg(long, global = true, hide_short_help = true)]
-    pub about: bool,
+    #[command(flatten)]
+    pub common: Common,
     /// Threads to work with [default: all cores]
     #[arg(long, global = true, value_name = "N", hide_short_help = true)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=4096))]
@@ -45,19 +41,12 @@ pub struct Options {
     #[arg(long, global = true, value_name = "SIZE", hide_short_help = true)]
     #[arg(value_parser = memory::parse_size)]
     pub memory: Option<usize>,
-    /// Give up after this long
-    #[arg(long, global = true, value_name = "SECONDS", hide_short_help = true)]
-    #[arg(value_parser = parse_seconds)]
-    pub timeout: Option<Duration>,
     /// The address of a known node; may be repeated
     #[arg(long = "peer", global = true, value_name = "MULTIADDR", hide_short_help = true)]
     pub peers: Vec<Multiaddr>,
     /// Do not look for nodes by multicast
     #[arg(long, global = true, hide_short_help = true)]
     pub no_mdns: bool,
-    /// Answer from the parts that can be reached, marked as incomplete
-    #[arg(long, global = true, hide_short_help = true)]
-    pub partial: bool,
     /// Log to stderr what happens; repeat for more
     #[arg(long, short, global = true, action = ArgAction::Count, hide_short_help = true)]
     pub verbose: u8,
@@ -71,7 +60,7 @@ impl Options {
             peers: self.peers.clone(),
             mdns: !self.no_mdns,
             memory: self.memory.unwrap_or_else(|| memory::usable() / 4),
-            deadline: self.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+            deadline: self.common.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             ..Config::for_user(self.data.clone())?
         })
     }
@@ -108,10 +97,4 @@ impl Options {
         };
         tracing_subscriber::registry().with(lines).with(targets).init();
     }
-}
-
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
-    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("expected a number of seconds, such as 30 or 0.5")
 }

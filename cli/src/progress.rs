@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -37,21 +38,37 @@ pub fn bar(doing: &str, unit: Unit, total: Option<u64>) -> ProgressBar {
     bar
 }
 
-/// Does `work`, with a spinner if someone is watching and it takes a while.
-pub fn while_waiting<T>(doing: &str, work: impl FnOnce() -> T) -> T {
-    if !io::stderr().is_terminal() {
-        return work();
+/// A spinner, if someone is watching and the work takes a while. It goes when this is dropped.
+pub struct Waiting(Option<(SyncSender<()>, JoinHandle<()>)>);
+
+impl Waiting {
+    pub fn start(doing: &str) -> Self {
+        Self(io::stderr().is_terminal().then(|| {
+            let ((working, done), doing) = (mpsc::sync_channel(0), doing.to_owned());
+            let thread = std::thread::spawn(move || {
+                if done.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
+                    let _spinner = bar(&doing, Unit::Items, None);
+                    let _ = done.recv();
+                }
+            });
+            (working, thread)
+        }))
     }
-    std::thread::scope(|scope| {
-        let (_working, done) = mpsc::sync_channel::<()>(0);
-        scope.spawn(move || {
-            if done.recv_timeout(Duration::from_millis(500)) == Err(RecvTimeoutError::Timeout) {
-                let _spinner = bar(doing, Unit::Items, None);
-                let _ = done.recv();
-            }
-        });
-        work()
-    })
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if let Some((working, thread)) = self.0.take() {
+            drop(working);
+            thread.join().ok();
+        }
+    }
+}
+
+/// Does `work` with a [`Waiting`] spinner.
+pub fn while_waiting<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    let _waiting = Waiting::start(doing);
+    work()
 }
 
 /// Prints `note: …`, with no character that could steer a terminal.

@@ -3,18 +3,22 @@
 //! A command opens a [`Session`], pins a version of a corpus, and asks the engine that the
 //! [`Pinned`] version gives it. Every call blocks. A [`Node`] shares a folder with the mesh.
 
+mod access;
 mod catalogue;
 mod codec;
+pub mod commands;
 mod config;
 mod disk;
 mod folder;
 mod index;
 mod mesh;
 mod node;
+pub mod output;
 mod pinned;
 mod report;
 mod session;
 
+pub use access::{Access, Limited};
 pub use config::Config;
 pub use libp2p::{Multiaddr, PeerId};
 pub use node::{LEAF_GRACE, Node, NodeOptions};

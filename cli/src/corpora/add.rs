@@ -9,7 +9,7 @@ use sirenia_corpus::build::Progress;
 use sirenia_corpus::input::{self, Entities, Format};
 use sirenia_node::{AddOptions, Addition, Session};
 
-use super::{MOST_SHOWN, sized, source_lines, sources_json, synced};
+use super::{MOST_SHOWN, sized, source_lines, sources_json, with_synced};
 use crate::output::text::counted;
 use crate::output::{Output, Report};
 use crate::progress::{Unit, bar, note};
@@ -96,7 +96,7 @@ impl Add {
             note("others in the mesh can ask these parts only while `sirenia node` runs here");
         }
         let mut report = describe(&self.corpus, &addition, self.dry_run);
-        report = report.field("synced", synced(session)?);
+        report = with_synced(report, session.synced()?);
         output.print(report)
     }
 }

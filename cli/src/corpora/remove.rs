@@ -7,7 +7,7 @@ use clap::Args;
 use sirenia_corpus::PartId;
 use sirenia_node::{Session, SourceInfo};
 
-use super::{MOST_SHOWN, sized, source_lines, sources_json, synced};
+use super::{MOST_SHOWN, sized, source_lines, sources_json, with_synced};
 use crate::output::{Output, Report};
 use crate::progress::{note, while_waiting};
 
@@ -56,10 +56,10 @@ fn changed(
     sources: &[SourceInfo],
 ) -> Result<Report<'static>> {
     let above = [vec![format!("{verb} {}:", sized(sources))], source_lines(sources, MOST_SHOWN)];
-    Ok(Report { above: above.concat(), ..Report::default() }
+    let report = Report { above: above.concat(), ..Report::default() }
         .field("corpus", corpus)
-        .field(verb, sources_json(sources))
-        .field("synced", synced(session)?))
+        .field(verb, sources_json(sources));
+    Ok(with_synced(report, session.synced()?))
 }
 
 #[derive(Args)]
@@ -74,8 +74,7 @@ impl Merge {
         let report = Report::default()
             .line(format!("the {merged} corpora called {} are now one", self.name))
             .field("corpus", self.name)
-            .field("merged", merged)
-            .field("synced", synced(session)?);
-        output.print(report)
+            .field("merged", merged);
+        output.print(with_synced(report, session.synced()?))
     }
 }

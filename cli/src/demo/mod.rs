@@ -16,6 +16,7 @@ use clap::Args;
 use serde_json::Value;
 use sirenia_corpus::input;
 use sirenia_node::LEAF_GRACE;
+use sirenia_node::commands::quoted;
 
 use self::reading::Reading;
 use self::stage::{Interrupt, Stage};
@@ -24,7 +25,6 @@ use crate::options::Options;
 use crate::output::text::{counted, visible};
 use crate::output::{Format, Output, Screen};
 use crate::progress;
-use crate::questions::quoted;
 
 const NODES: [&str; 6] = ["node1", "node2", "node3", "node4", "node5", "node6"];
 /// The folder that asks. It has no node and holds no text.

@@ -12,7 +12,6 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use sirenia_node::{Config, Multiaddr, Node, NodeOptions};
 
-use super::spelled;
 use crate::options::Options;
 use crate::output::{Output, Report};
 use crate::progress::note;
@@ -62,7 +61,7 @@ impl Run {
 }
 
 fn ready(node: &Node) -> Report<'static> {
-    let addresses = spelled(&node.addresses());
+    let addresses: Vec<_> = node.addresses().iter().map(Multiaddr::to_string).collect();
     Report::default()
         .line(format!("node {} is ready at {}", node.peer_id(), addresses.join(" ")))
         .field("peer_id", node.peer_id().to_string())

@@ -5,8 +5,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use sirenia_corpus::Cell;
+use sirenia_node::output::{Grid, Plain, Spread};
 
-use super::flat::{Grid, Plain, Spread};
 use super::table::{GAP, LOOK_AHEAD};
 use super::text::{grouped, keep_start, visible, width};
 use super::{Layout, Report, Screen};

@@ -2,48 +2,31 @@
 
 mod columns;
 mod concordance;
-mod delimited;
-mod flat;
-mod json;
-mod report;
 mod sink;
 mod table;
 pub mod text;
-mod xlsx;
 
 use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
 
-pub use delimited::restored;
-pub use report::{Fields, Layout, Report};
 pub use sink::Screen;
 use sink::Sink;
+use sirenia_node::output::Unfinished;
+pub use sirenia_node::output::{Format, Layout, Report};
 
 use crate::failure::usage;
 use crate::options::Options;
+use crate::progress::note;
 
-/// The forms that a result can take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Table,
-    Json,
-    Jsonl,
-    Tsv,
-    Csv,
-    Xlsx,
-}
-
-impl Format {
-    /// The format that a file's ending asks for. Any that promises none gets a table.
-    fn of_file(path: &Path) -> Result<Self> {
-        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if ["xls", "xlsm", "ods", "numbers"].contains(&&*ending) {
-            return Err(usage(format!("cannot write .{ending} files; use .xlsx or .csv")));
-        }
-        Ok(Self::from_str(&ending, false).unwrap_or(Self::Table))
+/// The format that a file's ending asks for. Any that promises none gets a table.
+fn format_of(path: &Path) -> Result<Format> {
+    let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if ["xls", "xlsm", "ods", "numbers"].contains(&&*ending) {
+        return Err(usage(format!("cannot write .{ending} files; use .xlsx or .csv")));
     }
+    Ok(Format::from_str(&ending, false).unwrap_or(Format::Table))
 }
 
 /// Where a command's result goes, and in what form.
@@ -57,15 +40,15 @@ impl Output {
     /// Checks, before any work is done, that the result can be written.
     pub fn open(options: &Options) -> Result<Self> {
         let path = options.output.as_deref().filter(|path| *path != Path::new("-"));
-        let format = match (options.format, path) {
-            (None, Some(path)) => Format::of_file(path)?,
+        let format = match (options.common.format, path) {
+            (None, Some(path)) => format_of(path)?,
             (format, _) => format.unwrap_or(Format::Table),
         };
         let sink = Sink::open(path)?;
         if format == Format::Xlsx && sink.screen().columns.is_some() {
             return Err(usage("a workbook cannot be shown here; name a file with --output"));
         }
-        Ok(Self { format, about: options.about, sink })
+        Ok(Self { format, about: options.common.about, sink })
     }
 
     /// The chosen format.
@@ -80,17 +63,18 @@ impl Output {
 
     /// Prints the rows as they come. After an error nothing looks whole: a JSON object stays
     /// open, and no file appears.
-    pub fn print(mut self, report: Report) -> Result<()> {
-        let screen = self.screen();
-        let out = &mut self.sink;
+    pub fn print(mut self, mut report: Report) -> Result<()> {
+        let notes = std::mem::take(&mut report.notes);
         match self.format {
-            Format::Table => table::write(report, screen, out),
-            Format::Json => json::write_object(report, out),
-            Format::Jsonl => json::write_lines(report, self.about, out),
-            Format::Tsv => delimited::write(report, b'\t', self.about, out),
-            Format::Csv => delimited::write(report, b',', self.about, out),
-            Format::Xlsx => xlsx::write(report, out),
-        }?;
-        self.sink.finish()
+            Format::Table => table::write(report, self.screen(), &mut self.sink)?,
+            format => match format.write(report, self.about, &mut self.sink) {
+                Ok(()) => {}
+                Err(Unfinished::Answer(error)) => return Err(error.into()),
+                Err(Unfinished::Write(error)) => return Err(error.into()),
+            },
+        }
+        self.sink.finish()?;
+        notes.iter().for_each(note);
+        Ok(())
     }
 }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use sirenia_corpus::Cell;
+use sirenia_node::output::described;
 
-use super::flat::described;
 use super::sink::Screen;
 use super::text::{visible, visible_but};
 use super::{Layout, Report, columns, concordance};

@@ -63,9 +63,9 @@ struct Tally {
 impl Reach {
     /// Counts a request to a node, and the bytes of its reply so far.
     fn count(&self, peer: PeerId, bytes: usize) {
+        let mut tally = self.tally.lock();
+        tally.peers.insert(peer);
         if peer != self.me {
-            let mut tally = self.tally.lock();
-            tally.peers.insert(peer);
             tally.bytes += bytes as u64;
         }
     }
@@ -148,9 +148,14 @@ impl Pinned {
             parts_skipped: self.corpus.parts.iter().filter(skipped).count() as u64,
             leaves_asked: tally.leaves.len() as u64,
             fallback: tally.fallback,
-            peers_asked: tally.peers.len() as u64,
+            peers_asked: tally.peers.iter().filter(|&&peer| peer != self.reach.me).count() as u64,
             bytes_received: tally.bytes,
         }
+    }
+
+    /// The nodes that were asked so far, this folder's included.
+    pub fn peers_asked(&self) -> Vec<PeerId> {
+        self.reach.tally.lock().peers.iter().copied().collect()
     }
 
     /// Starts the statistics and the route again. From now on no answer comes from a cache.

@@ -2,17 +2,16 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 use sirenia_corpus::Cell;
 
-use super::Report;
 use super::report::Fields;
 use super::text::{is_plain, steers};
+use super::{Report, Written};
 
 /// The fields, the rows a line each, and the tail. With no rows it is one line.
-pub fn write_object(mut report: Report, out: &mut impl Write) -> Result<()> {
+pub fn write_object(mut report: Report, out: &mut impl Write) -> Written {
     let mut first = true;
     out.write_all(b"{")?;
     write_members(&report.fields, &mut first, out)?;
@@ -34,7 +33,7 @@ pub fn write_object(mut report: Report, out: &mut impl Write) -> Result<()> {
 }
 
 /// The rows, after the fields if `about` asks for them or nothing else could mark a gap.
-pub fn write_lines(mut report: Report, about: bool, out: &mut impl Write) -> Result<()> {
+pub fn write_lines(mut report: Report, about: bool, out: &mut impl Write) -> Written {
     let writer = RowWriter::new(&report, report.incomplete)?;
     let mut rows = report.take_rows().peekable();
     if about || report.columns.is_empty() || (report.incomplete && rows.peek().is_none()) {
@@ -141,7 +140,7 @@ mod tests {
 
     #[test]
     fn an_error_among_the_rows_leaves_the_object_open() {
-        let rows = [Ok(vec![Cell::Int(1)]), Err(Error::Timeout.into()), Ok(vec![Cell::Int(3)])];
+        let rows = [Ok(vec![Cell::Int(1)]), Err(Error::Timeout), Ok(vec![Cell::Int(3)])];
         let report =
             Report { rows: Some(Box::new(rows.into_iter())), ..Report::list(&["count"], []) };
         let mut out = Vec::new();

@@ -2,20 +2,25 @@
 
 use std::io::{self, Seek, Write};
 
-use anyhow::Result;
-use rust_xlsxwriter::{Format, Workbook, Worksheet};
+use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 use sirenia_corpus::Error;
 
-use super::Report;
 use super::flat::{Grid, Plain, described};
+use super::{Report, Unfinished, Written};
 
 /// The rows of a sheet, less the header.
 const SHEET_ROWS: usize = 1_048_575;
 /// The UTF-16 code units of a cell.
 const CELL_UNITS: usize = 32_767;
 
+impl From<XlsxError> for Unfinished {
+    fn from(error: XlsxError) -> Self {
+        Error::io("cannot make the workbook", error).into()
+    }
+}
+
 /// Text is stored as text, so nothing in it is ever a formula.
-pub fn write(mut report: Report, out: &mut impl Write) -> Result<()> {
+pub fn write(mut report: Report, out: &mut impl Write) -> Written {
     let mut book = Workbook::new();
     add_rows(&mut book, Grid::new(&mut report, true), SHEET_ROWS)?;
     let about = book.add_worksheet().set_name("about")?.set_column_width(0, 18)?;
@@ -35,7 +40,7 @@ pub fn write(mut report: Report, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn add_rows(book: &mut Workbook, grid: Grid, sheet_rows: usize) -> Result<()> {
+fn add_rows(book: &mut Workbook, grid: Grid, sheet_rows: usize) -> Written {
     let mut rows = grid.rows.peekable();
     for number in 1.. {
         let sheet = book.add_worksheet_with_constant_memory()?;
@@ -56,7 +61,7 @@ fn add_rows(book: &mut Workbook, grid: Grid, sheet_rows: usize) -> Result<()> {
     Ok(())
 }
 
-fn put(sheet: &mut Worksheet, row: u32, column: u16, value: Plain) -> Result<()> {
+fn put(sheet: &mut Worksheet, row: u32, column: u16, value: Plain) -> Written {
     match value {
         Plain::Empty => return Ok(()),
         Plain::Int(number) => sheet.write_number(row, column, number as f64),

@@ -1,14 +1,13 @@
 //! A query and its steps, from arguments to a [`Selection`].
 
-use anyhow::Result;
+use crate::Pinned;
 use clap::Args;
-use sirenia_corpus::Error;
 use sirenia_corpus::question::{Selection, Step};
-use sirenia_node::Pinned;
+use sirenia_corpus::{Error, Result};
 
 use super::ask::Names;
 use super::paging::Scope;
-use crate::failure::usage;
+use super::usage;
 
 /// What `--help` says about a QUERY.
 pub const HELP: &str =
@@ -155,7 +154,7 @@ pub fn resolve(query: &str, corpus: &Pinned) -> Result<Selection> {
     let Some(name) = saved_name(query) else { return Ok(Selection::new(query)) };
     corpus.saved(name).map_err(|error| match error {
         Error::Usage(why) => usage(format!("{why}\nto find the word, write '\"@{name}\"'")),
-        other => other.into(),
+        other => other,
     })
 }
 

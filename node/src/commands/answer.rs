@@ -1,9 +1,9 @@
 //! What is said about an answer beside its rows.
 
+use crate::Pinned;
 use serde_json::{Value, json};
 use sirenia_corpus::question::{Operation, Question, Selection};
 use sirenia_corpus::{Answer, Head};
-use sirenia_node::Pinned;
 
 use super::ask::{Corpora, Names, selection};
 use super::query::{saved_name, spelled_steps};
@@ -16,12 +16,13 @@ const SHORT_VERSION: usize = 12;
 /// A question, as it was typed and as it was put.
 pub struct Asked<'a> {
     pub names: &'a Names<'a>,
-    pub corpora: &'a Corpora,
+    pub corpora: &'a Corpora<'a>,
     pub question: &'a Question,
 }
 
 impl Asked<'_> {
     pub fn report<'a>(&self, Answer { head, rows }: Answer<'a>) -> Report<'a> {
+        let notes = self.notes(&head, self.corpora.call.format);
         let layout = self.layout(&head);
         let (above, below) = match layout {
             Layout::Passage => (Vec::from_iter(gap(&head)), Vec::new()),
@@ -37,16 +38,17 @@ impl Asked<'_> {
             columns: head.columns,
             levels: head.levels,
             refs: head.refs,
-            rows: Some(Box::new(rows.map(|row| Ok(row?)))),
+            rows: Some(rows),
             tail: None,
             layout,
             above,
             below,
+            notes,
         }
     }
 
     /// What the user must hear on stderr, since the format or a file would hide it.
-    pub fn notes(&self, head: &Head, format: Format) -> Vec<String> {
+    fn notes(&self, head: &Head, format: Format) -> Vec<String> {
         let bare = matches!(self.question.operation, Operation::Text(_));
         let says_rest = format == Format::Json || (format == Format::Table && !bare);
         let stale = "no other node answered, so the corpus may have changed since this version";
@@ -60,7 +62,7 @@ impl Asked<'_> {
     }
 
     fn fields(&self, head: &Head) -> Fields {
-        let Corpora { focus, reference } = self.corpora;
+        let Corpora { focus, reference, .. } = self.corpora;
         let selection = selection(&self.question.operation);
         let mut fields = Fields::new();
         let mut put =
@@ -110,7 +112,7 @@ impl Asked<'_> {
     }
 
     fn above(&self, head: &Head) -> Vec<String> {
-        let Corpora { focus, reference } = self.corpora;
+        let Corpora { focus, reference, .. } = self.corpora;
         let selection = selection(&self.question.operation);
         let base = base(head.tokens, focus, self.question.subcorpus.as_ref());
         let mut lines = vec![match head.hits {

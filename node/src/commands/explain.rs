@@ -2,20 +2,20 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use crate::{Access, Holder, LeafVisit, Pinned};
 use clap::Args;
 use serde_json::{Value, json};
 use sirenia_corpus::cql::PatternSpec;
-use sirenia_corpus::{Cell, Explanation, Lookup, PartRef};
-use sirenia_node::{Holder, LeafVisit, Pinned};
+use sirenia_corpus::{Cell, Explanation, Lookup, PartRef, Result};
 
 use super::answer::{spelled, versioned};
 use super::ask::stats;
 use super::query::{self, Hits, resolve, spelled_steps};
-use crate::options::Options;
-use crate::output::text::{counted, keep_start};
-use crate::output::{Layout, Output, Report};
+use crate::output::text::counted;
+use crate::output::{Layout, Report};
 
+/// The characters of a look-up that are shown.
+const MOST_SHOWN: usize = 200;
 const COLUMNS: [&str; 7] = ["part", "start", "tokens", "state", "peer_id", "peer", "plan"];
 
 #[derive(Args)]
@@ -35,9 +35,8 @@ struct Visit {
 }
 
 impl Explain {
-    pub fn run(self, options: &Options, output: Output) -> Result<()> {
-        let session = options.session()?;
-        let corpus = session.pin(&self.hits.corpus)?;
+    pub fn report(self, access: &Access) -> Result<Report<'static>> {
+        let corpus = access.pin(&self.hits.corpus)?;
         let began = Instant::now();
         let selection = self.hits.select(&corpus, None)?;
         let subcorpus = self.subcorpus.map(|query| resolve(&query, &corpus)).transpose()?;
@@ -68,8 +67,8 @@ impl Explain {
             .field("synced", corpus.synced())
             .field("lookups", lookups)
             .field("leaves", Value::from_iter(route.iter().map(leaf_object)))
-            .field("stats", stats(&[corpus.stats()], began.elapsed()));
-        output.print(report)
+            .field("stats", stats(&[&corpus], began.elapsed()));
+        Ok(report)
     }
 }
 
@@ -123,7 +122,8 @@ fn spelled_lookup(lookup: &Lookup) -> String {
         PatternSpec::AtLeast(value) => format!("is at least {value}"),
     };
     let case = if lookup.lower { " in lower case" } else { "" };
-    format!("{}{case} {}", lookup.column, keep_start(&test, 200))
+    let rest = if test.chars().count() > MOST_SHOWN { "…" } else { "" };
+    format!("{}{case} {test:.MOST_SHOWN$}{rest}", lookup.column)
 }
 
 fn leaf_line(LeafVisit { column, leaf, leaves, holder }: &LeafVisit) -> String {

@@ -2,18 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::Result;
 use clap::{Args, ValueEnum};
+use sirenia_corpus::Result;
 use sirenia_corpus::question::{self, CollocRank, Operation, RowFilter, Selection};
-use sirenia_node::Pinned;
 
+use super::Level;
 use super::ask::{Ask, Corpora, Names};
-use super::key_file::Level;
 use super::lines::names;
 use super::lists::{Attributes, Filter, With, parse_range};
 use super::paging::Scope;
 use super::query::{self, Hits, Steps};
-use crate::failure::usage;
+use super::usage;
 
 #[derive(Args)]
 pub struct Count {
@@ -52,11 +51,13 @@ impl Tally {
     fn by(
         &self,
         criteria: Option<&str>,
-        corpus: &Pinned,
+        corpora: &Corpora,
     ) -> Result<(Selection, Option<String>, RowFilter)> {
+        let corpus = &corpora.focus;
         let selection = self.hits.select(corpus, criteria)?;
         let criteria = criteria.map(|criteria| self.hits.steps.binned(criteria));
-        let filter = self.filter.rows(1, || Level::of_criteria(criteria.as_deref(), corpus))?;
+        let filter =
+            self.filter.rows(1, corpora, || Level::of_criteria(criteria.as_deref(), corpus))?;
         Ok((selection, criteria, filter))
     }
 }
@@ -83,7 +84,7 @@ impl Ask for Freq {
     fn operation(&self, corpora: &Corpora) -> Result<Operation> {
         let by =
             [&self.by, &self.attr].into_iter().find(|it| !it.is_empty()).map(|it| it.join(", "));
-        let (selection, by, filter) = self.tally.by(by.as_deref(), &corpora.focus)?;
+        let (selection, by, filter) = self.tally.by(by.as_deref(), corpora)?;
         let (types, empty) = (self.tally.types.clone(), filter.min_count == 0);
         Ok(Operation::Freq(selection, question::Freq { by, types, empty, filter }))
     }
@@ -118,7 +119,7 @@ impl Ask for Trend {
                 "--min-count, --max-count, --only and --except choose among the series of --split",
             ));
         }
-        let (selection, split, filter) = self.tally.by(self.split.as_deref(), &corpora.focus)?;
+        let (selection, split, filter) = self.tally.by(self.split.as_deref(), corpora)?;
         let (by, types) = (self.by.clone(), self.tally.types.clone());
         Ok(Operation::Trend(
             selection,
@@ -199,7 +200,7 @@ impl Ask for Colloc {
                 Rank::Count => CollocRank::Count,
                 Rank::Freq => CollocRank::Freq,
             },
-            filter: self.filter.rows(3, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(3, corpora, || Ok(self.attributes.levels()))?,
         };
         Ok(Operation::Colloc(self.hits.select(&corpora.focus, None)?, colloc))
     }

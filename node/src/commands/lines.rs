@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use clap::Args;
+use sirenia_corpus::Result;
 use sirenia_corpus::question::{self, Operation, Sort, View};
 
 use super::ask::{Ask, Corpora, Names};

@@ -3,23 +3,30 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use sirenia_corpus::Cell;
+use sirenia_corpus::{Cell, Rows};
 
 use super::Report;
-use super::report::{Fields, Rows};
+use super::report::Fields;
 
 /// One place in the grid.
 pub enum Plain<'a> {
+    /// No value.
     Empty,
+    /// A count or a position.
     Int(u64),
+    /// A rate or a score.
     Real(f64),
+    /// Anything else.
     Text(Cow<'a, str>),
 }
 
 /// The header and the rows. A report with no columns gives its fields as one row.
 pub struct Grid<'a> {
+    /// The name of each column.
     pub header: Vec<String>,
+    /// The rows, still as cells.
     pub rows: Rows<'a>,
+    /// Turns a row into one value for each column.
     pub spread: Spread,
 }
 

@@ -1,25 +1,32 @@
-//! The commands that ask a corpus something.
+//! The commands that the command line and the HTTP API share, from arguments to a [`Report`].
+//!
+//! The clap structs here are the one declaration of every parameter.
 
 mod answer;
 mod ask;
+mod call;
+mod describe;
 mod explain;
 mod hints;
 mod hits;
-mod key_file;
+mod level;
 mod lines;
 mod lists;
 mod paging;
+mod peers;
 mod query;
 mod save;
+pub mod sources;
 
-use anyhow::Result;
 use clap::Subcommand;
+use sirenia_corpus::{Error, Result};
 
+pub use self::call::{Call, Common, Keys};
+pub use self::level::Level;
 pub use self::query::quoted;
-use crate::options::Options;
-use crate::output::Output;
+use crate::output::Report;
 
-/// The questions.
+/// The questions, and the commands that describe corpora and the mesh.
 #[derive(Subcommand)]
 pub enum Command {
     /// Show the hits of a query in their context
@@ -57,23 +64,40 @@ pub enum Command {
     /// Store a query with its filters and sample, for every node to open as @NAME
     #[command(after_help = "Example: sirenia save novels early '<doc year<=\"1850\"/>'")]
     Save(save::Save),
+    /// List the corpora
+    List(describe::List),
+    /// Describe a corpus: its size, attributes, structures, sources and parts
+    Info(describe::Info),
+    /// List the changes to a corpus, with its versions
+    History(describe::History),
+    /// List the running nodes
+    Peers,
 }
 
 impl Command {
-    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+    /// Hands the result to `print`. Its rows are made while `print` reads them.
+    pub fn run<T>(self, call: &Call, print: impl FnOnce(Report) -> T) -> Result<T> {
         match self {
-            Self::Search(command) => ask::run(&command, options, output),
-            Self::Count(command) => ask::run(&command, options, output),
-            Self::Freq(command) => ask::run(&command, options, output),
-            Self::Trend(command) => ask::run(&command, options, output),
-            Self::Colloc(command) => ask::run(&command, options, output),
-            Self::Words(command) => ask::run(&command, options, output),
-            Self::Ngrams(command) => ask::run(&command, options, output),
-            Self::Keywords(command) => ask::run(&command, options, output),
-            Self::Docs(command) => ask::run(&command, options, output),
-            Self::Text(command) => ask::run(&command, options, output),
-            Self::Explain(command) => command.run(options, output),
-            Self::Save(command) => command.run(options, output),
+            Self::Search(command) => ask::run(&command, call, print),
+            Self::Count(command) => ask::run(&command, call, print),
+            Self::Freq(command) => ask::run(&command, call, print),
+            Self::Trend(command) => ask::run(&command, call, print),
+            Self::Colloc(command) => ask::run(&command, call, print),
+            Self::Words(command) => ask::run(&command, call, print),
+            Self::Ngrams(command) => ask::run(&command, call, print),
+            Self::Keywords(command) => ask::run(&command, call, print),
+            Self::Docs(command) => ask::run(&command, call, print),
+            Self::Text(command) => ask::run(&command, call, print),
+            Self::Explain(command) => command.report(call.access).map(print),
+            Self::Save(command) => command.report(call.access).map(print),
+            Self::List(command) => command.report(call.access).map(print),
+            Self::Info(command) => command.report(call.access).map(print),
+            Self::History(command) => command.report(call.access).map(print),
+            Self::Peers => peers::report(call.access).map(print),
         }
     }
+}
+
+fn usage(message: impl Into<String>) -> Error {
+    Error::Usage(message.into())
 }

@@ -1,19 +1,18 @@
 //! The one way from a question's arguments to its printed answer.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use crate::{Limited, Pinned, Stats};
 use serde_json::{Value, json};
-use sirenia_corpus::Answer;
+use sirenia_corpus::Result;
 use sirenia_corpus::question::{Operation, Question, Selection};
-use sirenia_node::{Pinned, Stats};
 
+use super::Call;
 use super::answer::Asked;
 use super::paging::Scope;
 use super::query::resolve;
-use crate::options::Options;
-use crate::output::{Format, Output};
-use crate::progress;
+use crate::output::Report;
 
 /// What a command's arguments name, as the user wrote it.
 pub struct Names<'a> {
@@ -32,25 +31,19 @@ impl<'a> Names<'a> {
 }
 
 /// The corpus versions that a question is about.
-pub struct Corpora {
+pub struct Corpora<'a> {
+    pub call: &'a Call<'a>,
     pub focus: Pinned,
     pub reference: Option<Pinned>,
 }
 
-impl Corpora {
-    fn ask(&self, question: &Question) -> sirenia_corpus::Result<Answer<'_>> {
-        progress::while_waiting("searching", || match &self.reference {
-            Some(reference) => self.focus.engine().compare(question, reference.engine()),
-            None => self.focus.engine().ask(question),
-        })
+impl Corpora<'_> {
+    fn ask(&self, question: &Question) -> Result<Limited<'_>> {
+        self.call.access.ask(&self.focus, self.reference.as_ref(), question)
     }
 
     fn reset(&mut self) {
         self.reference.iter_mut().chain([&mut self.focus]).for_each(Pinned::reset);
-    }
-
-    fn stats(&self) -> Vec<Stats> {
-        self.reference.iter().chain([&self.focus]).map(Pinned::stats).collect()
     }
 }
 
@@ -62,44 +55,37 @@ pub trait Ask {
     fn operation(&self, corpora: &Corpora) -> Result<Operation>;
 }
 
-/// Answers a question and prints the answer.
-pub fn run(arguments: &dyn Ask, options: &Options, output: Output) -> Result<()> {
+/// Answers a question, and hands the answer to `print`.
+pub fn run<T>(arguments: &dyn Ask, call: &Call, print: impl FnOnce(Report) -> T) -> Result<T> {
     let names = arguments.names();
-    let session = options.session()?;
     let mut corpora = Corpora {
-        focus: session.pin(names.corpus)?,
-        reference: names.reference.map(|name| session.pin(name)).transpose()?,
+        call,
+        focus: call.access.pin(names.corpus)?,
+        reference: names.reference.map(|name| call.access.pin(name)).transpose()?,
     };
-    let question = question(arguments, &corpora, options.partial, output.format())?;
+    let question = question(arguments, &corpora)?;
     let mut least = Duration::MAX;
     for _ in 1..names.scope.repeat {
         corpora.reset();
         let began = Instant::now();
-        corpora.ask(&question)?.rows.try_for_each(|row| row.map(drop))?;
+        corpora.ask(&question)?.answer.rows.try_for_each(|row| row.map(drop))?;
         least = least.min(began.elapsed());
         corpora.reset();
     }
 
     let began = Instant::now();
-    let answer = corpora.ask(&question)?;
-    let asked = Asked { names: &names, corpora: &corpora, question: &question };
-    let notes = asked.notes(&answer.head, output.format());
-    let mut report = asked.report(answer);
+    let Limited { answer, notes } = corpora.ask(&question)?;
+    let mut report = Asked { names: &names, corpora: &corpora, question: &question }.report(answer);
+    report.notes.extend(notes);
     report.tail = Some(Box::new(|| {
-        let stats = stats(&corpora.stats(), least.min(began.elapsed()));
-        [("stats".into(), stats)].into_iter().collect()
+        let each: Vec<_> = corpora.reference.iter().chain([&corpora.focus]).collect();
+        [("stats".into(), stats(&each, least.min(began.elapsed())))].into_iter().collect()
     }));
-    output.print(report)?;
-    notes.iter().for_each(progress::note);
-    Ok(())
+    Ok(print(report))
 }
 
-fn question(
-    arguments: &dyn Ask,
-    corpora: &Corpora,
-    partial: bool,
-    format: Format,
-) -> Result<Question> {
+fn question(arguments: &dyn Ask, corpora: &Corpora) -> Result<Question> {
+    let Call { format, partial, .. } = *corpora.call;
     let scope = arguments.names().scope;
     let operation = arguments.operation(corpora)?;
     let subcorpus = scope.subcorpus.as_ref().map(|query| resolve(query, &corpora.focus));
@@ -129,7 +115,10 @@ pub fn selection(operation: &Operation) -> Option<&Selection> {
 }
 
 /// What a question cost, over all its corpora.
-pub fn stats(each: &[Stats], elapsed: Duration) -> Value {
+pub fn stats(corpora: &[&Pinned], elapsed: Duration) -> Value {
+    let each: Vec<Stats> = corpora.iter().map(|corpus| corpus.stats()).collect();
+    let peers: BTreeSet<_> =
+        corpora.iter().flat_map(|it| it.peers_asked()).map(|it| it.to_string()).collect();
     let sum = |figure: fn(&Stats) -> u64| each.iter().map(figure).sum::<u64>();
     json!({
         "elapsed_ms": elapsed.as_micros() as f64 / 1000.0,
@@ -139,5 +128,6 @@ pub fn stats(each: &[Stats], elapsed: Duration) -> Value {
         "fallback": each.iter().any(|stats| stats.fallback),
         "peers_asked": sum(|stats| stats.peers_asked),
         "bytes_received": sum(|stats| stats.bytes_received),
+        "peers": peers,
     })
 }

@@ -1,15 +1,11 @@
 //! A result, apart from its format.
 
-use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use sirenia_corpus::Cell;
+use sirenia_corpus::{Cell, Error, Result, Rows};
 
 /// Named values, in order.
 pub type Fields = Map<String, Value>;
-
-/// Rows, made as they are read.
-pub type Rows<'a> = Box<dyn Iterator<Item = Result<Vec<Cell>>> + 'a>;
 
 /// How the table format sets out the rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -55,6 +51,8 @@ pub struct Report<'a> {
     pub above: Vec<String>,
     /// What it says after them.
     pub below: Vec<String>,
+    /// What the user must hear beside the result, whatever its format.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Report<'a> {
@@ -66,7 +64,8 @@ impl<'a> Report<'a> {
 
     /// A list with a column for each field of the rows.
     pub fn of(rows: &[impl Serialize]) -> Result<Self> {
-        let rows: Vec<Fields> = serde_json::from_value(serde_json::to_value(rows)?)?;
+        let rows = serde_json::to_value(rows).and_then(serde_json::from_value::<Vec<Fields>>);
+        let rows = rows.map_err(|error| Error::io("cannot make a table", error))?;
         let names = rows.first().into_iter().flat_map(|row| row.keys());
         let columns: Vec<&'static str> = names.map(|name| &*name.clone().leak()).collect();
         let cell = |value: Value| match value {
@@ -93,7 +92,8 @@ impl<'a> Report<'a> {
         self
     }
 
-    pub(super) fn take_rows(&mut self) -> Rows<'a> {
+    /// The rows, which can be read once.
+    pub fn take_rows(&mut self) -> Rows<'a> {
         self.rows.take().unwrap_or_else(|| Box::new(std::iter::empty()))
     }
 }

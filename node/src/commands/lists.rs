@@ -1,15 +1,15 @@
 //! The questions that need no query, `words`, `ngrams` and `keywords`, and what all lists share.
 
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::Result;
 use clap::{Args, ValueEnum};
+use sirenia_corpus::Result;
 use sirenia_corpus::question::{self, Extras, KeywordRank, Operation, RowFilter, WordRank};
 
+use super::Level;
 use super::ask::{Ask, Corpora, Names};
-use super::key_file::{self, Level};
 use super::lines::names;
 use super::paging::Scope;
 use super::query::{not_an_option, resolve};
@@ -61,21 +61,33 @@ pub struct Filter {
     max_count: Option<u64>,
     /// Only the keys in this file: one a line, or a CSV or TSV table
     #[arg(long, value_name = "FILE", hide_short_help = true)]
-    only: Option<PathBuf>,
+    only: Vec<OsString>,
     /// None of the keys in this file, such as a list of stop words
     #[arg(long, value_name = "FILE", hide_short_help = true)]
-    except: Option<PathBuf>,
+    except: Vec<OsString>,
 }
 
 impl Filter {
-    /// Reads the files, if there are any, as keys with these `levels`.
-    pub fn rows(&self, least: u64, levels: impl Fn() -> Result<Vec<Level>>) -> Result<RowFilter> {
-        let read = |file: &PathBuf| key_file::read(file, &levels()?);
+    /// The filter for a list whose keys have these `levels`.
+    pub fn rows(
+        &self,
+        least: u64,
+        corpora: &Corpora,
+        levels: impl Fn() -> Result<Vec<Level>>,
+    ) -> Result<RowFilter> {
+        let keys = |values: &[OsString]| -> Result<Option<Vec<String>>> {
+            if values.is_empty() {
+                return Ok(None);
+            }
+            let levels = levels()?;
+            let each = values.iter().map(|value| (corpora.call.keys)(value, &levels));
+            Ok(Some(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()))
+        };
         Ok(RowFilter {
             min_count: self.min_count.unwrap_or(least),
             max_count: self.max_count,
-            only: self.only.as_ref().map(read).transpose()?,
-            except: self.except.as_ref().map(read).transpose()?.unwrap_or_default(),
+            only: keys(&self.only)?,
+            except: keys(&self.except)?.unwrap_or_default(),
         })
     }
 }
@@ -130,7 +142,7 @@ impl Ask for Words {
         Names::new(&self.corpus, self.pattern.as_deref(), &self.scope)
     }
 
-    fn operation(&self, _: &Corpora) -> Result<Operation> {
+    fn operation(&self, corpora: &Corpora) -> Result<Operation> {
         Ok(Operation::Words(question::Words {
             attributes: self.attributes.names(),
             pattern: self.pattern.clone(),
@@ -144,7 +156,7 @@ impl Ask for Words {
                 WordOrder::Key => WordRank::Key,
                 WordOrder::Ending => WordRank::Ending,
             },
-            filter: self.filter.rows(1, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels()))?,
         }))
     }
 }
@@ -162,12 +174,12 @@ struct Runs {
 }
 
 impl Runs {
-    fn of(&self, sizes: &RangeInclusive<u32>) -> Result<question::Ngrams> {
+    fn of(&self, sizes: &RangeInclusive<u32>, corpora: &Corpora) -> Result<question::Ngrams> {
         Ok(question::Ngrams {
             attributes: self.attributes.names(),
             sizes: sizes.clone(),
             inside: self.inside.clone(),
-            filter: self.filter.rows(1, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels()))?,
         })
     }
 }
@@ -190,8 +202,8 @@ impl Ask for Ngrams {
         Names::new(&self.corpus, None, &self.scope)
     }
 
-    fn operation(&self, _: &Corpora) -> Result<Operation> {
-        Ok(Operation::Ngrams(self.runs.of(&self.n)?))
+    fn operation(&self, corpora: &Corpora) -> Result<Operation> {
+        Ok(Operation::Ngrams(self.runs.of(&self.n, corpora)?))
     }
 }
 
@@ -249,7 +261,7 @@ impl Ask for Keywords {
     fn operation(&self, corpora: &Corpora) -> Result<Operation> {
         let reference = corpora.reference.as_ref().unwrap_or(&corpora.focus);
         Ok(Operation::Keywords(question::Keywords {
-            items: self.runs.of(&self.n)?,
+            items: self.runs.of(&self.n, corpora)?,
             against: self.against_in.as_ref().map(|query| resolve(query, reference)).transpose()?,
             min_docf: self.min_docf,
             smoothing: self.smoothing,

@@ -3,12 +3,10 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
-use sirenia_corpus::cql::{self, Field};
-use sirenia_corpus::{Error, input, nfc};
-use sirenia_node::Pinned;
+use sirenia_corpus::{Error, Result, input};
+use sirenia_node::commands::Level;
+use sirenia_node::output::restored;
 
-use crate::output::restored;
 use crate::progress;
 
 /// The most that a file may hold, unpacked.
@@ -17,39 +15,6 @@ const MAX_BYTES: u64 = 256 << 20;
 const TOP: usize = 40;
 /// What a column of keys is called, beside its attribute's name.
 const HEADINGS: [&str; 4] = ["word", "words", "key", "lemma"];
-
-/// One level of a list's keys.
-pub struct Level {
-    name: String,
-    /// Whether its values are in lower case, so that the file's must be.
-    lower: bool,
-}
-
-impl Level {
-    fn named(name: &str) -> Self {
-        Self { name: name.into(), lower: matches!(name, "lc" | "lemma_lc") }
-    }
-
-    pub fn of_attributes(names: &[String]) -> Vec<Self> {
-        if names.is_empty() {
-            return vec![Self::named("lc")];
-        }
-        names.iter().map(|name| Self::named(name)).collect()
-    }
-
-    pub fn of_criteria(criteria: Option<&str>, corpus: &Pinned) -> Result<Vec<Self>> {
-        let Some(criteria) = criteria else { return Ok(Self::of_attributes(&[])) };
-        let level = |criterion: cql::Level| {
-            let level = match &criterion.field {
-                Field::Token(name) => Self::named(name),
-                Field::Structure(structure, name) => Self::named(&format!("{structure}.{name}")),
-                Field::Position(_) => Self::named("position"),
-            };
-            Self { lower: level.lower || criterion.lower, ..level }
-        };
-        Ok(cql::criteria(criteria, &corpus.engine().corpus.shape)?.into_iter().map(level).collect())
-    }
-}
 
 /// What is wrong, and on which line.
 type Fault = (Option<u64>, String);
@@ -211,8 +176,7 @@ fn is_number(cell: &str) -> bool {
 
 fn key((line, cells): &Row, columns: &[usize], levels: &[Level]) -> Result<String, Fault> {
     let value = |(&column, level): (&usize, &Level)| match cells.get(column) {
-        Some(cell) if level.lower => Ok(nfc(cell).to_lowercase()),
-        Some(cell) => Ok(nfc(cell).into_owned()),
+        Some(cell) => Ok(level.value(cell)),
         None => Err((Some(*line), format!("there is no value for {}", level.name))),
     };
     Ok(columns.iter().zip(levels).map(value).collect::<Result<Vec<_>, _>>()?.join("\t"))

@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use anyhow::Result;
-
-use super::Report;
 use super::flat::{Grid, Plain, described};
 use super::text::visible_but;
+use super::{Report, Written};
 
 /// The header and the rows, after the fields as comments if `about` asks for them.
-pub fn write(mut report: Report, separator: u8, about: bool, out: &mut impl Write) -> Result<()> {
+pub fn write(mut report: Report, separator: u8, about: bool, out: &mut impl Write) -> Written {
     if about {
         for (name, value) in described(&report.fields) {
             writeln!(out, "# {name}: {}", comment(&value))?;

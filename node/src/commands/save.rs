@@ -1,12 +1,12 @@
 //! The `save` command.
 
-use anyhow::Result;
 use clap::Args;
+use sirenia_corpus::Result;
 
 use super::answer::spelled;
 use super::query::{self, Steps, spelled_steps};
-use crate::options::Options;
-use crate::output::{Output, Report};
+use crate::Access;
+use crate::output::Report;
 
 #[derive(Args)]
 pub struct Save {
@@ -21,9 +21,9 @@ pub struct Save {
 }
 
 impl Save {
-    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+    pub fn report(self, access: &Access) -> Result<Report<'static>> {
         self.steps.check(None)?;
-        let session = options.session()?;
+        let session = access.owner("save a query")?;
         let corpus = session.pin(&self.corpus)?;
         let selection = self.steps.select(&self.query, &corpus)?;
         corpus.engine().check(&selection)?;
@@ -35,6 +35,6 @@ impl Save {
             .field("name", name)
             .field("query", &*selection.query)
             .field("steps", spelled_steps(&selection));
-        output.print(report)
+        Ok(report)
     }
 }

@@ -1,18 +1,15 @@
-//! The commands `list`, `info`, `history` and `verify`.
+//! The commands `list`, `info` and `history`.
 
 use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use crate::{Access, CorpusInfo, Event, PartInfo};
 use clap::Args;
-use indicatif::DecimalBytes;
 use serde_json::{Value, json};
-use sirenia_corpus::{Cell, Error};
-use sirenia_node::{CorpusInfo, Event, PartInfo, Session};
+use sirenia_corpus::{Cell, Error, Result};
 
-use super::{MOST_SHOWN, source_lines, sources_json, synced};
-use crate::output::text::{counted, grouped};
-use crate::output::{Output, Report};
-use crate::progress::{note, while_waiting};
+use super::sources::{MOST_SHOWN, source_lines, sources_json, with_synced};
+use crate::output::Report;
+use crate::output::text::{counted, grouped, sized};
 
 /// The end of the year 9999, past which a time cannot be written.
 const LAST_SECOND: u64 = 253_402_300_799;
@@ -21,13 +18,13 @@ const LAST_SECOND: u64 = 253_402_300_799;
 pub struct List {}
 
 impl List {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
-        let corpora = session.list()?;
-        let mut problems: Vec<_> = corpora.iter().filter_map(|it| it.problem.as_ref()).collect();
-        problems.dedup();
-        problems.into_iter().for_each(note);
+    pub fn report(self, access: &Access) -> Result<Report<'static>> {
+        let corpora = access.list()?;
+        let problems = corpora.iter().filter_map(|it| it.problem.as_ref());
+        let mut notes: Vec<_> = problems.map(Error::to_string).collect();
+        notes.dedup();
         if corpora.is_empty() {
-            note("there is no corpus yet; `sirenia add NAME FILE` makes one");
+            notes.push("there is no corpus yet; `sirenia add NAME FILE` makes one".into());
         }
         let columns = ["corpus", "tokens", "documents", "sources", "parts", "bytes", "version"];
         let rows = corpora.into_iter().map(|it| {
@@ -35,7 +32,7 @@ impl List {
             let figures = [it.tokens, it.documents, sources, parts, it.bytes].map(Cell::Int);
             [&[Cell::Text(it.name)], &figures[..], &[Cell::Text(it.version)]].concat()
         });
-        output.print(Report::list(&columns, rows).field("synced", synced(session)?))
+        Ok(with_synced(Report { notes, ..Report::list(&columns, rows) }, access.synced()?))
     }
 }
 
@@ -46,9 +43,9 @@ pub struct Info {
 }
 
 impl Info {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
-        let info = session.info(&self.corpus)?;
-        info.problem.iter().for_each(note);
+    pub fn report(self, access: &Access) -> Result<Report<'static>> {
+        let info = access.info(&self.corpus)?;
+        let notes = info.problem.iter().map(Error::to_string).collect();
         let schema = &info.shape.schema;
         let structures = info.shape.structures.iter().map(|(name, attributes)| {
             json!({"name": name, "count": info.instances.get(name), "attributes": attributes})
@@ -57,11 +54,11 @@ impl Info {
             let holders: Vec<_> = holders.iter().map(|it| it.peer_id.to_string()).collect();
             json!({"id": id.to_string(), "tokens": tokens, "bytes": bytes, "holders": holders})
         });
-        let report = Report { above: in_words(&info), ..Report::default() }
+        let report = Report { above: in_words(&info), notes, ..Report::default() }
             .field("corpus", &*info.name)
             .field("id", &*info.id)
-            .field("version", &*info.version)
-            .field("synced", synced(session)?)
+            .field("version", &*info.version);
+        let report = with_synced(report, access.synced()?)
             .field("tokens", info.tokens)
             .field("words", info.words)
             .field("documents", info.documents)
@@ -75,7 +72,7 @@ impl Info {
             .field("saved", info.saved.clone())
             .field("sources", sources_json(&info.sources))
             .field("parts", parts.collect::<Value>());
-        output.print(report)
+        Ok(report)
     }
 }
 
@@ -88,7 +85,7 @@ fn in_words(info: &CorpusInfo) -> Vec<String> {
     let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
     let mut lines = vec![
         format!("{}, version {}", info.name, info.version),
-        format!("{sizes}, {}", DecimalBytes(info.bytes)),
+        format!("{sizes}, {}", sized(info.bytes)),
         format!("attributes: {}", attributes(info).join(", ")),
     ];
     if !info.saved.is_empty() {
@@ -127,8 +124,8 @@ pub struct History {
 }
 
 impl History {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
-        let rows = session.history(&self.corpus)?.into_iter().map(|event| {
+    pub fn report(self, access: &Access) -> Result<Report<'static>> {
+        let rows = access.history(&self.corpus)?.into_iter().map(|event| {
             let Event { number, time, folder, change, version, tokens } = event;
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(time.min(LAST_SECOND));
             vec![
@@ -142,28 +139,6 @@ impl History {
         });
         let columns = ["number", "time", "change", "tokens", "version", "folder"];
         let report = Report::list(&columns, rows).field("corpus", self.corpus);
-        output.print(report.field("synced", synced(session)?))
-    }
-}
-
-#[derive(Args)]
-pub struct Verify {
-    /// A corpus [default: all]
-    corpus: Option<String>,
-}
-
-impl Verify {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
-        let checked = while_waiting("verifying", || session.verify(self.corpus.as_deref()))?;
-        let faults = checked.iter().filter_map(|it| Some((&it.corpus, it.fault.as_ref()?)));
-        let faults: Vec<_> =
-            faults.map(|(corpus, fault)| format!("\n  {corpus}: {fault}")).collect();
-        let all = counted(checked.len() as u64, "part");
-        if !faults.is_empty() {
-            let message = format!("{} of {all} failed the check:{}", faults.len(), faults.concat());
-            return Err(Error::damaged("this folder", message).into());
-        }
-        let report = Report::default().line(format!("checked {all} and the catalogue: all intact"));
-        output.print(report.field("parts", checked.len()).field("intact", true))
+        Ok(with_synced(report, access.synced()?))
     }
 }
