@@ -71,7 +71,7 @@ fn another_key_is_refused_and_finds_nothing() {
     let list = other.json(&["list", "--peer", address(&node.ready)]);
     assert_eq!((column(&list, "corpus"), &list["synced"]), (json!([]), &json!(false)));
     let error = other.fails(2, &["count", "c", "a", "--peer", address(&node.ready)]);
-    assert!(error.contains("has another key"), "{error}");
+    assert!(error.contains("the key may be wrong"), "{error}");
     let mixed = Folder { key: other.key, ..node.folder.clone() };
     assert!(mixed.fails(2, &["list"]).contains("mesh join"));
 }

@@ -48,6 +48,7 @@ enum Command {
 }
 
 fn run(Cli { command, options }: Cli) -> Result<()> {
+    options.start_log(matches!(command, Command::Mesh(mesh::Command::Node(_))))?;
     options.start_threads()?;
     let output = Output::open(&options)?;
     match command {
@@ -61,9 +62,7 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    cli.options.start_log(matches!(cli.command, Command::Mesh(mesh::Command::Node(_))));
-    run(cli).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+    run(Cli::parse()).map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }
 
 #[cfg(test)]

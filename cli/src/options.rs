@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use clap::{ArgAction, Args};
 use sirenia_node::commands::Common;
 use sirenia_node::{Config, Multiaddr, Session};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::EnvFilter;
 use tracing_subscriber::prelude::*;
 
+use crate::failure::usage;
 use crate::memory;
 
 /// Planning and matching recurse as deep as a query may nest.
@@ -80,21 +80,29 @@ impl Options {
             .context("cannot start the threads")
     }
 
-    /// Sends Sirenia's warnings to stderr, and with `--verbose` more, the libraries' included.
-    pub fn start_log(&self, long_running: bool) {
-        let ours = |level| Targets::new().with_target("sirenia", level);
-        let targets = match self.verbose {
-            0 => ours(Level::WARN),
-            1 => ours(Level::INFO),
-            2 => ours(Level::DEBUG).with_default(Level::WARN),
-            _ => ours(Level::TRACE).with_default(Level::DEBUG),
+    /// Sends Sirenia's warnings to stderr, and a node's events too. `--verbose` adds more, and
+    /// `SIRENIA_LOG` replaces both.
+    pub fn start_log(&self, long_running: bool) -> Result<()> {
+        let usual = match self.verbose.saturating_add(long_running.into()) {
+            0 => "sirenia=warn",
+            1 => "sirenia=info",
+            2 => "warn,sirenia=debug",
+            _ => "debug,sirenia=trace",
         };
+        let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let chosen = setting("SIRENIA_LOG");
+        let filter = EnvFilter::builder().parse(chosen.as_deref().unwrap_or(usual));
+        let filter = filter.map_err(|it| usage(format!("SIRENIA_LOG is not a filter: {it}")))?;
         let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
-        // A command's warning is read at once; a log is read later.
-        let lines = match self.verbose > 0 || long_running {
-            true => lines.boxed(),
-            false => lines.without_time().with_target(false).boxed(),
+        let lines = match setting("SIRENIA_LOG_FORMAT").as_deref() {
+            Some("json") => lines.json().flatten_event(true).boxed(),
+            None | Some("text") if self.verbose > 0 || chosen.is_some() => lines.boxed(),
+            // A command's warning is read at once; a log is read later.
+            None | Some("text") if long_running => lines.with_target(false).boxed(),
+            None | Some("text") => lines.without_time().with_target(false).boxed(),
+            Some(_) => return Err(usage("SIRENIA_LOG_FORMAT is text or json")),
         };
-        tracing_subscriber::registry().with(lines).with(targets).init();
+        tracing_subscriber::registry().with(lines).with(filter).init();
+        Ok(())
     }
 }

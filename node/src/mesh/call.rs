@@ -1,19 +1,25 @@
 //! The asking side of a request.
 
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use futures::future::join_all;
-use libp2p::{PeerId, Stream};
+use libp2p::PeerId;
 use serde::de::DeserializeOwned;
-use sirenia_corpus::{Budget, Error, Reply};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use sirenia_corpus::{Budget, Error, MAX_MESSAGE, Reply};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
 
 use super::driver::Order;
-use super::frame::{self, Kind, MAX_FRAME, SILENCE};
-use super::protocol::{Envelope, RELEASE};
+use super::frame::{self, Kind, MAX_REQUEST, Patience};
+use super::line::{GLANCE, Line};
 use super::{Link, Mesh, Request};
 use crate::codec;
+
+/// How long a node that is busy is tried again.
+pub(super) const PERSISTENCE: Duration = Duration::from_secs(60);
+/// The chunks that are read before they are wanted. A short reply then frees its stream at once.
+const READ_AHEAD: usize = 2;
 
 /// Why a request has no whole reply.
 #[derive(Debug)]
@@ -30,42 +36,55 @@ impl From<Error> for Fault {
     }
 }
 
-impl From<std::io::Error> for Fault {
-    fn from(error: std::io::Error) -> Self {
-        tracing::debug!("a node is lost: {error}");
-        Self::Lost
+/// Pauses that double, each at random so that those who were refused together come back apart.
+pub(super) struct Backoff {
+    pause: Duration,
+    end: Instant,
+}
+
+impl Backoff {
+    pub fn until(deadline: Option<Instant>) -> Self {
+        let end = Instant::now() + PERSISTENCE;
+        Self { pause: Duration::from_millis(25), end: deadline.map_or(end, |it| it.min(end)) }
+    }
+
+    /// False, at once, if no time would be left for another try.
+    pub async fn wait(&mut self) -> bool {
+        self.pause = (2 * self.pause).min(Duration::from_secs(2));
+        let next = Instant::now() + self.pause.mul_f64(rand::random_range(0.5..1.0));
+        if next + GLANCE < self.end {
+            tokio::time::sleep_until(next.into()).await;
+        }
+        next + GLANCE < self.end
     }
 }
 
-/// A request that has been sent. Its write side stays open, because the node takes the end of the
-/// stream for a cancellation. A reply that lies unread fills only the stream's window.
+/// The next chunk, or `None` when the reply is whole.
+type Next = Result<Option<Vec<u8>>, Fault>;
+
+/// A request under way. A task of its own reads the reply, so that a silent node is noticed while
+/// the asker is busy with another. A reply that lies unread fills only the stream's window.
 pub(super) struct Sent {
-    stream: Stream,
+    chunks: mpsc::Receiver<Next>,
     budget: Option<Budget>,
-    _slot: OwnedSemaphorePermit,
+    task: JoinHandle<()>,
 }
 
-async fn in_time<T>(
-    budget: Option<&Budget>,
-    work: impl Future<Output = Result<T, Fault>>,
-) -> Result<T, Fault> {
-    budget.map_or(Ok(()), Budget::check)?;
-    let Some(deadline) = budget.and_then(Budget::deadline) else { return work.await };
-    tokio::time::timeout_at(deadline.into(), work).await.unwrap_or(Err(Error::Timeout.into()))
+impl Drop for Sent {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
 }
 
 impl Sent {
-    /// The next chunk, or `None` when the reply is whole.
-    pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+    pub async fn chunk(&mut self) -> Next {
         loop {
-            let frame = async { Ok(frame::read(&mut self.stream).await?) };
-            match in_time(self.budget.as_ref(), frame).await? {
-                (Kind::Progress, _) => {}
-                (Kind::Data, chunk) => return Ok(Some(chunk)),
-                (Kind::End, _) => return Ok(None),
-                (Kind::Failed, error) => {
-                    return Err(Fault::Failed(codec::decode("a node's error", &error)?));
-                }
+            self.budget.as_ref().map_or(Ok(()), Budget::check)?;
+            let glance = Instant::now() + GLANCE;
+            let deadline = self.budget.as_ref().and_then(Budget::deadline);
+            let end = deadline.map_or(glance, |deadline| deadline.min(glance));
+            if let Ok(next) = tokio::time::timeout_at(end.into(), self.chunks.recv()).await {
+                return next.unwrap_or(Err(Fault::Lost));
             }
         }
     }
@@ -79,33 +98,101 @@ fn value<T: DeserializeOwned>(chunk: Option<Vec<u8>>) -> Result<T, Fault> {
     Ok(codec::decode("a node's reply", &chunk.unwrap_or_default())?)
 }
 
+/// The task behind a [`Sent`].
+struct Errand {
+    mesh: Arc<Mesh>,
+    line: Arc<Line>,
+    /// Emptied when the reply begins, since it is never sent again after that.
+    request: Vec<u8>,
+    /// Greetings come one at a time, and must not wait behind questions.
+    takes_slot: bool,
+    deadline: Option<Instant>,
+    chunks: mpsc::Sender<Next>,
+}
+
+impl Errand {
+    async fn run(mut self) {
+        let mut backoff = Backoff::until(self.deadline);
+        let last = loop {
+            match self.attempt().await {
+                Ok(Err(Error::Busy(_))) if !self.request.is_empty() && backoff.wait().await => {}
+                Ok(outcome) => break outcome.map(|()| None).map_err(Fault::Failed),
+                Err(error) => {
+                    tracing::debug!("node {} is lost: {error}", self.line.peer);
+                    if error.kind() == ErrorKind::TimedOut {
+                        self.mesh.hang_up(&self.line, true);
+                    }
+                    break Err(Fault::Lost);
+                }
+            }
+        };
+        self.chunks.send(last).await.ok();
+    }
+
+    /// The write side stays open, because the node takes the end of the stream for a cancellation.
+    async fn attempt(&mut self) -> io::Result<Result<(), Error>> {
+        let line = self.line.clone();
+        let slot = line.slots.acquire_many(self.takes_slot.into());
+        let Ok(slot) = tokio::time::timeout(PERSISTENCE, slot).await else {
+            return Ok(Err(Error::Busy(format!("the connection to node {}", line.peer))));
+        };
+        let (_slot, patience) = (slot.map_err(io::Error::other)?, Patience::While(&line));
+        let mut stream = self.mesh.open(&line).await?;
+        let time_left = self.deadline.map(|it| it.saturating_duration_since(Instant::now()));
+        let time_left = codec::encode(&time_left).map_err(io::Error::other)?;
+        let dialect = (Kind::Dialect, self.mesh.dialect.as_bytes());
+        let frames = [dialect, (Kind::Data, &time_left), (Kind::Data, &self.request)];
+        frame::write(&mut stream, &frames, patience).await?;
+        loop {
+            match frame::read(&mut stream, MAX_MESSAGE, patience, || true).await? {
+                (Kind::Progress, _) => {}
+                (Kind::Data, chunk) => {
+                    self.request = Vec::new();
+                    self.chunks.send(Ok(Some(chunk))).await.or(Err(ErrorKind::BrokenPipe))?;
+                }
+                (Kind::End, _) => return Ok(Ok(())),
+                (Kind::Failed, it) => return Ok(codec::decode("a node's error", &it).and_then(Err)),
+                (Kind::Dialect, theirs) => return Ok(Err(self.mesh.mismatch(&line, &theirs))),
+            }
+        }
+    }
+}
+
 impl Mesh {
-    pub(super) async fn send(
-        &self,
+    pub(super) fn send(
+        self: &Arc<Self>,
         peer: PeerId,
         request: &Request,
         budget: Option<&Budget>,
     ) -> Result<Sent, Fault> {
-        let time_left = (budget.and_then(Budget::deadline))
-            .map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let request = codec::encode(request)?;
-        let envelope = codec::encode(&Envelope { release: RELEASE.into(), time_left, request })?;
-        if envelope.len() > MAX_FRAME {
-            let most = MAX_FRAME >> 20;
+        let takes_slot =
+            !matches!(request, Request::Hello(_) | Request::Compare(_) | Request::Record(_));
+        self.send_bytes(peer, codec::encode(request)?, takes_slot, budget)
+    }
+
+    pub(super) fn send_bytes(
+        self: &Arc<Self>,
+        peer: PeerId,
+        request: Vec<u8>,
+        takes_slot: bool,
+        budget: Option<&Budget>,
+    ) -> Result<Sent, Fault> {
+        if request.len() > MAX_REQUEST {
+            let most = MAX_REQUEST >> 20;
             return Err(Error::Limit(format!("a request to a node is over {most} MiB")).into());
         }
-        let streams = self.view.borrow().streams(peer).ok_or(Fault::Lost)?;
-        in_time(budget, async {
-            let slot = tokio::time::timeout(10 * SILENCE, streams.acquire_owned()).await;
-            let busy = || Error::Limit(format!("too many requests to node {peer} are open"));
-            let slot = slot.ok().and_then(Result::ok).ok_or_else(busy)?;
-            let (opened, stream) = oneshot::channel();
-            self.order(Order::Open(peer, opened)).await;
-            let mut stream = stream.await.or(Err(Fault::Lost))?;
-            frame::write(&mut stream, Kind::Data, &envelope, SILENCE).await?;
-            Ok(Sent { stream, budget: budget.cloned(), _slot: slot })
-        })
-        .await
+        let line = self.view.borrow().line(peer).ok_or(Fault::Lost)?;
+        let (deadline, (sender, chunks)) =
+            (budget.and_then(Budget::deadline), mpsc::channel(READ_AHEAD));
+        let errand =
+            Errand { mesh: self.clone(), line, request, takes_slot, deadline, chunks: sender };
+        Ok(Sent { chunks, budget: budget.cloned(), task: self.runtime.spawn(errand.run()) })
+    }
+
+    pub(super) async fn open(&self, line: &Line) -> io::Result<libp2p::Stream> {
+        let (opened, stream) = oneshot::channel();
+        self.order(Order::Open(line.peer, line.id, opened)).await;
+        line.attend(async { stream.await.map_err(io::Error::other) }).await
     }
 }
 
@@ -114,7 +201,7 @@ pub(crate) struct Call(State);
 
 enum State {
     Here(Reply),
-    There(Box<Sent>, Arc<Link>),
+    There(Sent, Arc<Link>),
     Failed(Fault),
     Done,
 }
@@ -150,27 +237,26 @@ impl Iterator for Call {
 }
 
 impl Link {
-    /// Sends all the requests, and gives their replies in the same order. A node may ask itself.
+    /// Sends all the requests, and gives their replies in the same order.
     pub fn call_all(
         self: &Arc<Self>,
         requests: impl IntoIterator<Item = (PeerId, Request)>,
         budget: &Budget,
     ) -> Vec<Call> {
-        let calls = requests.into_iter().map(|(peer, request)| async move {
-            if let Some(service) = self.service.as_ref().filter(|_| peer == self.peer_id) {
-                return Call::here(service.answer(request, budget.clone()));
-            }
-            let sent = self.send(peer, &request, Some(budget)).await;
-            Call(sent.map_or_else(State::Failed, |sent| State::There(Box::new(sent), self.clone())))
-        });
-        self.runtime.block_on(join_all(calls))
+        requests.into_iter().map(|(peer, request)| self.call(peer, request, budget)).collect()
     }
 
+    /// Sends a request without waiting for its reply. A node may ask itself.
     pub fn call(self: &Arc<Self>, peer: PeerId, request: Request, budget: &Budget) -> Call {
-        self.call_all([(peer, request)], budget).pop().unwrap_or(Call(State::Failed(Fault::Lost)))
+        if let Some(service) = self.service.as_ref().filter(|_| peer == self.peer_id) {
+            return Call::here(service.answer(request, budget.clone()));
+        }
+        let sent = self.send(peer, &request, Some(budget));
+        Call(sent.map_or_else(State::Failed, |sent| State::There(sent, self.clone())))
     }
 
-    /// Asks every node one thing. Those that do not answer are left out.
+    /// Asks every node one thing. Those that do not answer are left out, but a node that is only
+    /// busy must not pass for absent.
     pub fn survey<T: DeserializeOwned>(
         self: &Arc<Self>,
         request: impl Fn() -> Request,
@@ -178,9 +264,14 @@ impl Link {
     ) -> Result<Vec<(super::Card, T)>, Error> {
         let nodes = self.nodes();
         let calls = self.call_all(nodes.iter().map(|node| (node.peer_id, request())), budget);
-        let answers = nodes.into_iter().zip(calls);
-        let answers =
-            answers.filter_map(|(node, mut call)| Some((node, call.one().ok()?))).collect();
+        let mut answers = Vec::new();
+        for (node, mut call) in nodes.into_iter().zip(calls) {
+            match call.one() {
+                Ok(answer) => answers.push((node, answer)),
+                Err(Fault::Failed(busy @ Error::Busy(_))) => return Err(busy),
+                Err(_) => {}
+            }
+        }
         budget.check()?;
         Ok(answers)
     }

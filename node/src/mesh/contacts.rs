@@ -10,7 +10,8 @@ use crate::folder::Folder;
 
 const MAGIC: Magic = *b"SIRNMETS";
 const FILE: &str = "met";
-/// Any one node leads to the rest, so a few of the latest are enough.
+/// The members that are kept, and apart from them the latest absent nodes, by which the sides of a
+/// partition meet again. Any one node leads to the rest, so a few are enough.
 const MOST: usize = 32;
 
 /// `None` if the folder has met none. A damaged file still shows that it has.
@@ -46,9 +47,9 @@ impl Mesh {
                 card.addresses.retain(|address| !is_loopback(address));
             }
         }
-        cards.extend(absent);
         cards.retain(|card| !card.addresses.is_empty());
         cards.truncate(MOST);
+        cards.extend(absent.into_iter().filter(|card| !card.addresses.is_empty()).take(MOST));
         if known.as_ref() == Some(&cards) { Ok(()) } else { write(&self.folder, &cards) }
     }
 }

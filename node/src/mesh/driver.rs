@@ -8,11 +8,13 @@ use std::time::Duration;
 use futures::StreamExt;
 use libp2p::multiaddr::Protocol;
 use libp2p::swarm::dial_opts::{DialOpts, PeerCondition};
-use libp2p::swarm::{ConnectionId, SwarmEvent};
+use libp2p::swarm::{ConnectionId, DialError, ListenError, SwarmEvent};
 use libp2p::{Multiaddr, PeerId, Swarm, gossipsub, identify, kad, mdns};
 use sirenia_corpus::{Error, Result};
 use tokio::sync::{mpsc, oneshot};
 
+use super::line::{Line, STALL};
+use super::notices::host;
 use super::streams::Opened;
 use super::transport::{self, Behaviour, BehaviourEvent};
 use super::view::{Contact, Hope};
@@ -26,8 +28,8 @@ pub(super) type Reached = oneshot::Sender<(PeerId, Option<Multiaddr>)>;
 
 pub(super) enum Order {
     Connect(Contact, Reached),
-    Open(PeerId, Opened),
-    Disconnect(PeerId),
+    Open(PeerId, ConnectionId, Opened),
+    Close(ConnectionId),
     /// Tells the nodes that something changed here.
     Hint,
     Stop,
@@ -58,7 +60,7 @@ impl Driver {
             if found && !socket.ip().is_unspecified() {
                 return Ok(());
             }
-            let pause = if found { INTERFACE_PAUSE } else { super::frame::SILENCE };
+            let pause = if found { INTERFACE_PAUSE } else { STALL };
             match tokio::time::timeout(pause, self.swarm.select_next_some()).await {
                 Ok(event) => self.handle(event),
                 Err(_) if found => return Ok(()),
@@ -73,10 +75,10 @@ impl Driver {
                 event = self.swarm.select_next_some() => self.handle(event),
                 order = orders.recv() => match order {
                     Some(Order::Connect(contact, reached)) => self.connect(contact, reached),
-                    Some(Order::Open(peer, opened)) => {
-                        self.swarm.behaviour_mut().streams.open(peer, opened);
+                    Some(Order::Open(peer, id, opened)) => {
+                        self.swarm.behaviour_mut().streams.open(peer, id, opened);
                     }
-                    Some(Order::Disconnect(peer)) => _ = self.swarm.disconnect_peer_id(peer),
+                    Some(Order::Close(id)) => _ = self.swarm.close_connection(id),
                     Some(Order::Hint) => {
                         // With nobody to hear it this fails, and nobody needs it.
                         let gossip = self.swarm.behaviour_mut().gossip.as_mut();
@@ -91,10 +93,16 @@ impl Driver {
     }
 
     fn connect(&mut self, Contact { peer, addresses }: Contact, reached: Reached) {
+        let view = self.mesh.view.borrow();
+        let known = peer.or_else(|| view.peer_at(addresses.first()?));
+        if let Some(known) = known.filter(|&known| view.line(known).is_some()) {
+            return drop(
+                reached.send((known, addresses.first().filter(|_| peer.is_none()).cloned())),
+            );
+        }
+        drop(view);
+        addresses.iter().for_each(|address| self.mesh.stages.clear(address));
         let options = match (peer, addresses.first()) {
-            (Some(peer), _) if self.swarm.is_connected(&peer) => {
-                return drop(reached.send((peer, None)));
-            }
             (Some(peer), _) => DialOpts::peer_id(peer)
                 .condition(PeerCondition::Always)
                 .addresses(addresses)
@@ -114,18 +122,35 @@ impl Driver {
     fn handle(&mut self, event: SwarmEvent<BehaviourEvent>) {
         match event {
             SwarmEvent::ConnectionEstablished { peer_id, connection_id, endpoint, .. } => {
-                let address = without_peer(endpoint.get_remote_address().clone());
-                self.mesh.view.send_modify(|view| view.connected(peer_id, is_loopback(&address)));
+                let address = without_peer(endpoint.get_remote_address());
+                let line = Line::new(peer_id, connection_id, address.clone());
+                self.mesh.stages.clear(&address);
+                self.mesh.view.send_modify(|view| view.connected(line));
                 if let Some(reached) = self.dials.remove(&connection_id) {
                     reached.send((peer_id, Some(address))).ok();
                 }
             }
             SwarmEvent::OutgoingConnectionError { connection_id, error, .. } => {
                 tracing::debug!("cannot connect: {error}");
+                if let DialError::LocalPeerId { address } = &error {
+                    self.meet_own_id(&without_peer(address));
+                } else if let DialError::WrongPeerId { address, .. } = &error {
+                    self.mesh.stages.clear(address);
+                }
                 self.dials.remove(&connection_id);
             }
-            SwarmEvent::ConnectionClosed { peer_id, num_established: 0, .. } => {
-                self.mesh.view.send_modify(|view| view.disconnected(peer_id));
+            SwarmEvent::IncomingConnectionError { send_back_addr, error, .. } => {
+                let host = host(&send_back_addr);
+                self.mesh.mention(match error {
+                    ListenError::Denied { .. } => "busy: turning connections away".into(),
+                    ListenError::Transport(_) => {
+                        format!("a peer at {host} failed the handshake: its key may be wrong")
+                    }
+                    _ => return,
+                });
+            }
+            SwarmEvent::ConnectionClosed { peer_id, connection_id, .. } => {
+                self.mesh.part(peer_id, false, |line| line.id == connection_id);
             }
             SwarmEvent::NewListenAddr { .. } | SwarmEvent::ExpiredListenAddr { .. } => {
                 let mut addresses: Vec<_> = self.swarm.listeners().cloned().collect();
@@ -137,13 +162,28 @@ impl Driver {
         }
     }
 
+    /// A dial has led to this node's own id. Every node of a mesh may be given the same `--peer`,
+    /// so the address may well be this one's.
+    fn meet_own_id(&self, address: &Multiaddr) {
+        self.mesh.stages.clear(address);
+        self.mesh.view.send_modify(|view| _ = view.own.insert(address.clone()));
+        if self.swarm.listeners().all(|own| own != address) {
+            self.mesh.twins(&format!("the node at {address} has this node's id"));
+        }
+    }
+
     fn hear(&mut self, event: BehaviourEvent) {
         match event {
-            BehaviourEvent::Streams((peer, stream)) => self.mesh.accept(peer, stream),
+            BehaviourEvent::Streams((peer, id, stream)) => {
+                let line = self.mesh.view.borrow().line_by_id(peer, id);
+                if let Some(line) = line {
+                    self.mesh.accept(line, stream);
+                }
+            }
             BehaviourEvent::Mdns(mdns::Event::Discovered(found)) => {
                 for (alias, address) in found {
                     if transport::is_alias(self.mesh.key, alias) {
-                        self.mesh.visit(Contact::at(without_peer(address)), Hope::Likely);
+                        self.mesh.visit(Contact::at(without_peer(&address)), Hope::Likely);
                     }
                 }
             }
@@ -156,7 +196,7 @@ impl Driver {
                 }
             }
             BehaviourEvent::Kad(kad::Event::RoutingUpdated { peer, addresses, .. }) => {
-                let addresses = addresses.into_vec().into_iter().map(without_peer).collect();
+                let addresses = addresses.iter().map(without_peer).collect();
                 self.mesh.visit(Contact { peer: Some(peer), addresses }, Hope::Faint);
             }
             BehaviourEvent::Gossip(gossipsub::Event::Message { message, .. }) => {
@@ -167,13 +207,13 @@ impl Driver {
     }
 }
 
-fn without_peer(address: Multiaddr) -> Multiaddr {
+pub(super) fn without_peer(address: &Multiaddr) -> Multiaddr {
     address.iter().filter(|step| !matches!(step, Protocol::P2p(_))).collect()
 }
 
 /// The socket of an address that the transport can use.
 pub(crate) fn socket_address(address: &Multiaddr) -> Result<SocketAddr> {
-    match without_peer(address.clone()).iter().collect::<Vec<_>>()[..] {
+    match without_peer(address).iter().collect::<Vec<_>>()[..] {
         [Protocol::Ip4(ip), Protocol::Tcp(port)] => Ok((ip, port).into()),
         [Protocol::Ip6(ip), Protocol::Tcp(port)] => Ok((ip, port).into()),
         _ => Err(Error::Usage(format!(

@@ -1,204 +1,176 @@
-//! Meeting nodes, and bringing catalogues together.
+//! Greeting nodes, and bringing catalogues together.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use libp2p::{Multiaddr, PeerId};
-use sirenia_corpus::{Error, Result};
-use tokio::sync::oneshot;
+use sirenia_corpus::{Error, Reply, Result};
 
 use super::call::Fault;
-use super::driver::Order;
-use super::view::{Contact, Hope, View};
-use super::{Card, Mesh, Request, Status, contacts, run_file};
+use super::line::Line;
+use super::notices::{host, is_mismatch, printable};
+use super::protocol::Caller;
+use super::serving::off_thread;
+use super::view::Hope;
+use super::{Card, Mesh, Request, Service, Status, reply_with};
 use crate::codec::Id;
 use crate::folder::Folder;
 
-/// How long a command waits for nodes that should answer.
-const WAIT: Duration = Duration::from_secs(1);
-/// How long it listens for multicast when it knows of no node that is up.
-const MULTICAST_WAIT: Duration = Duration::from_millis(250);
+/// How recent a greeting must be to outweigh another node's word that a member has gone.
+const RECENT: Duration = Duration::from_secs(2);
+
+/// The number of a visit, and the address at which it reached the node if it dialled.
+type Visit = (u64, Option<Multiaddr>);
 
 impl Mesh {
-    /// Starts to visit the nodes that have run files.
-    pub fn visit_neighbours(self: &Arc<Self>) -> Result<()> {
-        for card in run_file::live(&self.folder.config, self.key)? {
-            self.visit(card.into(), Hope::Likely);
-        }
-        Ok(())
-    }
-
-    /// Starts to visit the nodes that the user named or the folder remembers.
-    pub fn visit_known(self: &Arc<Self>) -> Result<()> {
-        for address in &self.folder.config.peers {
-            self.visit(Contact::at(address.clone()), Hope::Expected);
-        }
-        for card in contacts::read(&self.folder)?.into_iter().flatten() {
-            self.visit(card.into(), Hope::Faint);
-        }
-        Ok(())
-    }
-
-    /// Returns when a node has answered, and so have all that it is in touch with; or when all
-    /// visits have failed; or after a second. So a node that is down costs nothing while another
-    /// is up.
-    pub fn gather(&self) {
-        let start = Instant::now();
-        if self.folder.config.mdns {
-            self.wait_until(start + MULTICAST_WAIT, |view| !view.members.is_empty());
-        }
-        self.wait_for_visits(start + WAIT, Hope::Expected);
-    }
-
-    /// Waits for slow nodes too. This is for when the answer would otherwise be an error.
-    pub fn gather_patiently(&self) {
-        if self.folder.config.mdns {
-            self.wait_until(self.started + WAIT, |view| !view.members.is_empty());
-        }
-        self.wait_for_visits(Instant::now() + 5 * WAIT, Hope::Likely);
-    }
-
-    /// Tells the user if the addresses that they gave have led to no node.
-    pub fn warn_if_unanswered(&self) {
-        if self.view.borrow().members.is_empty() {
-            for address in &self.folder.config.peers {
-                tracing::warn!("no node has answered at {address}: it is down, or has another key");
-            }
-        }
-    }
-
-    fn wait_for_visits(&self, end: Instant, hope: Hope) {
-        self.wait_until(end, |view| {
-            !view.awaits(if view.members.is_empty() { Hope::Faint } else { hope })
-        });
-        self.wait_until(end + 60 * WAIT, |view| !view.awaits(Hope::Answered));
-    }
-
-    fn wait_until(&self, end: Instant, done: impl Fn(&View) -> bool) {
-        let end = self.deadline().map_or(end, |deadline| deadline.min(end));
-        let mut view = self.view.subscribe();
-        self.runtime.block_on(async {
-            tokio::time::timeout_at(end.into(), view.wait_for(done)).await.ok();
-        });
-    }
-
     /// Compares catalogues with every member, and returns when each has the other's records.
     pub fn greet_all(self: &Arc<Self>) {
         let members: Vec<_> = self.view.borrow().members.keys().copied().collect();
-        self.runtime.block_on(join_all(members.into_iter().map(|peer| self.greet(peer, None))));
+        let now = Instant::now();
+        let all = join_all(members.into_iter().map(|peer| self.greet_since(peer, now)));
+        // As a task, so that all the waiting is done by the network's threads.
+        self.runtime.block_on(self.runtime.spawn(all)).ok();
     }
 
-    /// Greets a member in the background, once more at most if that is already under way.
+    /// Greets a member in the background.
     pub fn greet_soon(self: &Arc<Self>, peer: PeerId) {
-        if !self.view.borrow().members.contains_key(&peer) {
-            return;
-        }
-        if self.greeting.lock().insert(peer, true).is_some() {
-            return;
-        }
-        let mesh = self.clone();
-        self.runtime.spawn(async move {
-            while mesh.take_turn(peer) {
-                mesh.greet(peer, None).await;
-            }
-        });
+        self.runtime.spawn(self.greet_since(peer, Instant::now()));
     }
 
-    fn take_turn(&self, peer: PeerId) -> bool {
-        let mut greeting = self.greeting.lock();
-        let wanted = greeting.insert(peer, false) == Some(true);
-        if !wanted {
-            greeting.remove(&peer);
-        }
-        wanted
-    }
-
-    /// Takes a node that greeted this one for a member.
-    pub(super) fn welcome(self: &Arc<Self>, card: Card) {
-        let peer = card.peer_id;
-        if !self.view.borrow().members.contains_key(&peer) {
-            self.view.send_modify(|view| _ = view.admit(card, None));
-            self.greet_soon(peer);
-        }
-    }
-
-    /// Connects to a node and greets it, in the background.
-    pub(super) fn visit(self: &Arc<Self>, contact: Contact, hope: Hope) {
-        if contact.peer == Some(self.peer_id) {
-            return;
-        }
-        let mut begun = None;
-        self.view.send_modify(|view| begun = view.begin(&contact, hope));
-        let Some(visit) = begun else { return };
-        let mesh = self.clone();
-        self.runtime.spawn(async move {
-            let (reached, outcome) = oneshot::channel();
-            mesh.order(Order::Connect(contact, reached)).await;
-            if let Ok((peer, dialled)) = outcome.await {
-                mesh.greet(peer, Some((visit, dialled))).await;
-            }
-            mesh.view.send_modify(|view| view.end(visit));
-        });
-    }
-
-    /// A node that does not answer is disconnected, which fails whatever else waits for it.
-    async fn greet(self: &Arc<Self>, peer: PeerId, visit: Option<(u64, Option<Multiaddr>)>) {
-        match self.try_greet(peer, visit).await {
-            Ok(()) => {}
-            Err(Fault::Lost) => self.order(Order::Disconnect(peer)).await,
-            Err(Fault::Failed(error)) => {
-                if self.complaints.lock().insert(peer) {
-                    tracing::warn!("cannot compare catalogues with node {peer}: {error}");
-                }
-            }
-        }
-    }
-
-    async fn try_greet(
+    /// Sees to it that a member has had a greeting that began after `time`. Any number of callers
+    /// share one.
+    fn greet_since(
         self: &Arc<Self>,
         peer: PeerId,
-        visit: Option<(u64, Option<Multiaddr>)>,
-    ) -> Result<(), Fault> {
-        let status: Status =
-            self.send(peer, &Request::Hello(self.card()), None).await?.one().await?;
-        let (visit, dialled) = visit.unzip();
-        for mut card in status.members {
-            card.addresses = self.view.borrow().usable(peer, card.addresses);
-            self.visit(card.into(), Hope::Expected);
-        }
-        self.view.send_modify(|view| {
-            visit.into_iter().for_each(|visit| view.answered(visit));
-            let card = Card { peer_id: peer, ..status.card };
-            if let Some(member) = view.admit(card, dialled.flatten()) {
-                member.revision = status.revision;
+        time: Instant,
+    ) -> impl Future<Output = ()> + Send + use<> {
+        let greeted = self.view.borrow().members.get(&peer).map(|member| member.greeted.clone());
+        let mesh = self.clone();
+        async move {
+            let Some(greeted) = greeted else { return };
+            let mut began = greeted.lock().await;
+            if began.is_none_or(|began| began <= time) {
+                *began = Some(Instant::now());
+                mesh.greet(peer, None).await;
             }
+        }
+    }
+
+    /// Answers a greeting, and takes a node that sent it for a member.
+    pub(super) fn status(
+        self: &Arc<Self>,
+        service: &dyn Service,
+        line: &Line,
+        caller: Option<Caller>,
+    ) -> Result<Reply> {
+        if let Some(caller) = caller
+            && self.admit(line, caller, None)
+        {
+            self.greet_soon(line.peer);
+        }
+        let (caller, members) = (self.caller().ok_or(Error::Cancelled)?, self.members());
+        let catalogue = self.notice(self.folder.catalogue.read()?.digest);
+        reply_with(&Status { caller, members, catalogue, revision: service.revision() })
+    }
+
+    fn caller(&self) -> Option<Caller> {
+        self.card().map(|card| Caller { card, run: self.run })
+    }
+
+    /// Notes what a node says of itself, and whether it is a new member.
+    fn admit(&self, line: &Line, Caller { card, run }: Caller, dialled: Option<Multiaddr>) -> bool {
+        let (peer, name) = (line.peer, printable(&card.name));
+        let (mut is_new, mut twin) = (false, None);
+        self.view.send_modify(|view| {
+            is_new = !view.members.contains_key(&peer);
+            let member = view.admit(Card { peer_id: peer, ..card }, dialled);
+            twin = member.and_then(|member| member.twin(run, &line.address));
         });
-        let outcome = self.exchange_records(peer, status.catalogue).await;
+        if let Some(other) = twin {
+            let here = host(&line.address);
+            self.twins(&format!("node {name} at {here} has the id of one at {other}, {peer}"));
+        }
+        if is_new {
+            self.stir();
+        }
+        is_new
+    }
+
+    /// False if the node was lost.
+    pub(super) async fn greet(self: &Arc<Self>, peer: PeerId, visit: Option<Visit>) -> bool {
+        let Some(line) = self.view.borrow().line(peer) else { return false };
+        let outcome = self.try_greet(&line, visit).await;
         self.view.send_modify(|view| {
             view.members.entry(peer).and_modify(|member| member.synced = outcome.is_ok());
         });
-        outcome
+        match &outcome {
+            Ok(()) | Err(Fault::Failed(Error::Cancelled)) => {}
+            Err(Fault::Lost) => self.hang_up(&line, false),
+            Err(Fault::Failed(error)) if is_mismatch(error) => {}
+            Err(Fault::Failed(error)) => {
+                self.complain(format!("cannot compare catalogues with node {peer}: {error}"));
+            }
+        }
+        !matches!(outcome, Err(Fault::Lost))
     }
 
-    async fn exchange_records(&self, peer: PeerId, their_digest: Id) -> Result<(), Fault> {
+    async fn try_greet(self: &Arc<Self>, line: &Line, visit: Option<Visit>) -> Result<(), Fault> {
+        let peer = line.peer;
+        let status: Status = self.send(peer, &Request::Hello(self.caller()), None)?.one().await?;
+        let (visit, dialled) = visit.unzip();
+        self.compare_members(peer, status.members);
+        let mut revision = None;
+        self.view
+            .send_modify(|view| visit.into_iter().for_each(|it| view.raise(it, Hope::Answered)));
+        self.admit(line, status.caller, dialled.flatten());
+        self.view.send_modify(|view| {
+            let member = view.members.get_mut(&peer);
+            revision = member.map(|it| std::mem::replace(&mut it.revision, status.revision));
+        });
+        if revision != Some(status.revision) {
+            self.stir();
+        }
+        self.exchange_records(peer, status.catalogue).await
+    }
+
+    /// Visits the nodes that `teller` is in touch with. A node also checks on those that the teller
+    /// is not, so that the news of a frozen one spreads without everyone greeting everyone.
+    fn compare_members(self: &Arc<Self>, teller: PeerId, theirs: Vec<Card>) {
+        let listed = |peer: &PeerId| *peer == teller || theirs.iter().any(|it| it.peer_id == *peer);
+        let ours: Vec<PeerId> = self.view.borrow().members.keys().copied().collect();
+        let recently = Instant::now().checked_sub(RECENT).filter(|&time| time > self.started);
+        if let Some(recently) = recently.filter(|_| self.service.is_some()) {
+            for &peer in ours.iter().filter(|peer| !listed(peer)) {
+                self.runtime.spawn(self.greet_since(peer, recently));
+            }
+        }
+        for mut card in theirs.into_iter().filter(|it| ours.binary_search(&it.peer_id).is_err()) {
+            card.addresses = self.view.borrow().usable(teller, card.addresses);
+            self.visit(card.into(), Hope::Expected);
+        }
+    }
+
+    async fn exchange_records(self: &Arc<Self>, peer: PeerId, theirs: Id) -> Result<(), Fault> {
         let read = || self.on_disk(|folder| folder.catalogue.read());
-        if read().await?.digest == their_digest {
+        if self.notice(read().await?.digest) == theirs {
             return Ok(());
         }
         // One at a time, or a new folder would fetch the whole catalogue from every node.
-        let _turn = self.exchanging.lock().await;
+        let turn = self.exchanging.lock().await;
         let ledger = read().await?;
-        if ledger.digest == their_digest {
+        if ledger.digest == theirs {
             return Ok(());
         }
-        let mut reply = self.send(peer, &Request::Compare(ledger.ids()), None).await?;
+        let mut reply = self.send(peer, &Request::Compare(ledger.ids()), None)?;
         let theirs: Vec<Id> = reply.one().await?;
         while let Some(file) = reply.chunk().await? {
             self.on_disk(move |folder| folder.catalogue.insert(&file)).await?;
+            self.stir();
         }
+        drop(turn);
         for file in self.on_disk(move |folder| folder.catalogue.files_except(&theirs)).await? {
-            self.send(peer, &Request::Record(file.into()), None).await?.chunk().await?;
+            self.send(peer, &Request::Record(file.into()), None)?.chunk().await?;
         }
         Ok(())
     }
@@ -208,6 +180,6 @@ impl Mesh {
         work: impl FnOnce(&Folder) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let folder = self.folder.clone();
-        tokio::task::spawn_blocking(move || work(&folder)).await.unwrap_or(Err(Error::Cancelled))
+        off_thread(None, move || work(&folder)).await
     }
 }

@@ -5,6 +5,9 @@ pub(crate) mod contacts;
 mod driver;
 mod frame;
 mod greeting;
+mod line;
+mod notices;
+mod pace;
 mod protocol;
 pub(crate) mod run_file;
 mod serving;
@@ -13,8 +16,8 @@ mod streams;
 mod tests;
 mod transport;
 mod view;
+mod visiting;
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Instant;
@@ -44,14 +47,16 @@ pub(crate) struct Mesh {
     service: Option<Arc<dyn Service>>,
     runtime: Handle,
     started: Instant,
+    dialect: &'static str,
+    run: u64,
     orders: mpsc::Sender<Order>,
     view: watch::Sender<View>,
     limits: serving::Limits,
-    /// The members being greeted in the background, and whether each is to be greeted again.
-    greeting: Mutex<HashMap<PeerId, bool>>,
+    stages: transport::Stages,
     exchanging: tokio::sync::Mutex<()>,
-    /// The nodes that the user has been warned about.
-    complaints: Mutex<HashSet<PeerId>>,
+    complaints: notices::Told,
+    mentions: notices::Told,
+    pace: Mutex<pace::Pace>,
 }
 
 /// A [`Mesh`] with the threads that it runs on. No task holds one, so dropping it ends them.
@@ -96,15 +101,19 @@ impl Link {
             service,
             runtime: threads.handle().clone(),
             started: Instant::now(),
+            dialect: protocol::DIALECT,
+            run: rand::random(),
             orders,
             view: watch::Sender::default(),
             limits: serving::Limits::default(),
-            greeting: Mutex::default(),
+            stages: transport::Stages::default(),
             exchanging: tokio::sync::Mutex::default(),
-            complaints: Mutex::default(),
+            complaints: notices::Told::default(),
+            mentions: notices::Told::default(),
+            pace: Mutex::default(),
         });
         threads.block_on(async {
-            let swarm = transport::swarm(identity, key, is_node, mdns);
+            let swarm = transport::swarm(identity, key, is_node, mdns, mesh.stages.clone());
             let mut driver = Driver::new(swarm.map_err(|it| Error::io(WHAT, it))?, mesh.clone());
             for choices in listen {
                 let mut outcome = Ok(());
@@ -170,6 +179,7 @@ impl Mesh {
     /// Tells the other nodes that something changed here. They also find out by themselves.
     pub fn hint(&self) {
         self.orders.try_send(Order::Hint).ok();
+        self.stir();
     }
 
     /// Closes every socket. Requests under way fail.

@@ -1,8 +1,8 @@
-//! What peers ask of nodes. A request takes one stream, and its reply is a series of chunks.
+//! What peers ask of nodes. A request takes one stream: the asker's [`DIALECT`], the time that it
+//! will wait, and the [`Request`], a frame each. The reply is a series of chunks.
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use libp2p::multiaddr::Protocol;
 use libp2p::{Multiaddr, PeerId};
@@ -14,25 +14,20 @@ use sirenia_dart::{Digest, Probe};
 use crate::codec::{Id, peer_bytes};
 use crate::index::Stamp;
 
-/// The first frame of a stream.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Envelope {
-    /// Rounds are read by the engine of one release only.
-    pub release: String,
-    /// How long the asker will wait.
-    pub time_left: Option<Duration>,
-    #[serde(with = "serde_bytes")]
-    pub request: Vec<u8>,
-}
-
-/// Peers of one release, up to its patch number, understand each other.
-pub(super) const RELEASE: &str =
-    concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
+/// Peers understand each other if this is equal: their releases up to the patch number, since only
+/// one engine reads a round, and the protocol, which changes with any message.
+pub(super) const DIALECT: &str = concat!(
+    "Sirenia ",
+    env!("CARGO_PKG_VERSION_MAJOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_MINOR"),
+    " (protocol 1)"
+);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// Answered by a [`Status`]. A node that asks gives its card.
-    Hello(Option<Card>),
+    /// Answered by a [`Status`]. A node that asks says who it is.
+    Hello(Option<Caller>),
     /// Gives the asker's record ids. Answered by the node's ids, then each record not among them.
     Compare(Vec<Id>),
     /// Gives a record that the node lacks. The answer is empty.
@@ -60,9 +55,17 @@ pub(crate) struct Card {
     pub addresses: Vec<Multiaddr>,
 }
 
+/// What a node says of itself in a greeting.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Caller {
+    pub card: Card,
+    /// Drawn when it starts, so that two processes with one id can be told apart.
+    pub run: u64,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Status {
-    pub card: Card,
+    pub caller: Caller,
     /// The other nodes that it is in touch with.
     pub members: Vec<Card>,
     /// The digest of its catalogue.

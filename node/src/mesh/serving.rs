@@ -1,23 +1,32 @@
 //! The answering side of a request. The work itself runs off the network's threads.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::{AsyncReadExt, AsyncWrite};
-use libp2p::{PeerId, Stream};
+use futures::{AsyncRead, AsyncReadExt, AsyncWrite};
+use libp2p::Stream;
 use sirenia_corpus::{Budget, Error, Reply, Result};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::time::timeout;
 
-use super::frame::{self, Kind, PULSE};
-use super::protocol::{Envelope, RELEASE};
-use super::{Card, Mesh, Request, Status};
+use super::frame::{self, Kind, MAX_REQUEST, PIECE, PULSE, Patience};
+use super::line::{GLANCE, Line, STALL};
+use super::{Mesh, Request};
 use crate::codec;
 
-/// The questions that a node keeps open. More are refused.
-const MOST_OPEN: usize = 1024;
-/// The rounds, and apart from them the look-ups, that it works on at once. More wait their turn.
+/// The streams that a node serves at once. More are told that it is busy.
+const MOST_STREAMS: usize = 4096;
+/// Likewise the rounds and look-ups that it keeps open.
+pub(super) const MOST_OPEN: usize = 1024;
+/// Likewise the bytes of long requests that it holds.
+const MOST_RECEIVED: usize = 4 * MAX_REQUEST;
+/// Likewise the rounds that take long, working or waiting.
+const MOST_LONG: usize = 128;
+/// The new rounds, and apart from them the look-ups, that have a thread. More wait their turn.
 const MOST_WORKING: usize = 16;
+/// Likewise all other work but greetings. Together they leave threads free for those.
+const MOST_OTHER: usize = 128;
 /// An asker may leave a reply unread, as in a pager, but not for ever.
 const UNREAD: Duration = Duration::from_secs(4 * 3600);
 
@@ -34,21 +43,67 @@ pub(crate) trait Service: Send + Sync {
 }
 
 pub(super) struct Limits {
-    open: Semaphore,
-    rounds: Arc<Semaphore>,
+    streams: Semaphore,
+    pub open: Semaphore,
+    /// In pieces of a frame.
+    pub received: Semaphore,
+    long: Semaphore,
+    rounds: Semaphore,
     lookups: Arc<Semaphore>,
+    other: Arc<Semaphore>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        let [rounds, lookups] = [(); 2].map(|()| Arc::new(Semaphore::new(MOST_WORKING)));
-        Self { open: Semaphore::new(MOST_OPEN), rounds, lookups }
+        Self {
+            streams: Semaphore::new(MOST_STREAMS),
+            open: Semaphore::new(MOST_OPEN),
+            received: Semaphore::new(MOST_RECEIVED / PIECE),
+            long: Semaphore::new(MOST_LONG),
+            rounds: Semaphore::new(MOST_WORKING),
+            lookups: Semaphore::new(MOST_WORKING).into(),
+            other: Semaphore::new(MOST_OTHER).into(),
+        }
     }
 }
 
 /// A reply of one value.
 pub(crate) fn reply_with(value: &impl serde::Serialize) -> Result<Reply> {
     Ok(Box::new(std::iter::once(codec::encode(value))))
+}
+
+/// A chunk and the rest of its reply, or `None` at the end.
+type Step = Option<(Vec<u8>, Reply)>;
+
+/// Why a reply ends early.
+enum Stop {
+    Failed(Error),
+    /// The asker runs another release.
+    Foreign,
+    /// Nobody is there to tell.
+    Gone(io::Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::InvalidData => Self::Failed(Error::damaged("a request", error)),
+            _ => Self::Gone(error),
+        }
+    }
+}
+
+/// A request, with what it takes of the node's room for them.
+struct Received<'a> {
+    request: Request,
+    deadline: Option<Instant>,
+    room: Vec<SemaphorePermit<'a>>,
 }
 
 struct CancelOnDrop(Budget);
@@ -59,114 +114,159 @@ impl Drop for CancelOnDrop {
     }
 }
 
+/// One stream that a peer has opened.
+struct Serving {
+    mesh: Arc<Mesh>,
+    service: Arc<dyn Service>,
+    line: Arc<Line>,
+}
+
 impl Mesh {
-    pub(super) fn accept(self: &Arc<Self>, peer: PeerId, stream: Stream) {
+    pub(super) fn accept(self: &Arc<Self>, line: Arc<Line>, stream: Stream) {
         let Some(service) = self.service.clone() else { return };
-        let mesh = self.clone();
+        line.hear();
+        let serving = Serving { mesh: self.clone(), service, line };
         self.runtime.spawn(async move {
-            if let Err(error) = mesh.serve(service, peer, stream).await {
-                tracing::debug!("a reply to {peer} was not delivered: {error}");
+            if let Err(error) = serving.run(stream).await {
+                tracing::debug!("a reply to {} was not delivered: {error}", serving.line.peer);
             }
         });
     }
+}
+
+impl Serving {
+    async fn run(&self, stream: Stream) -> io::Result<()> {
+        let (mut input, mut out) = stream.split();
+        let place = self.mesh.limits.streams.try_acquire();
+        let outcome = match place {
+            Ok(_) => self.serve(&mut input, &mut out).await,
+            Err(_) => Err(self.busy("streams").into()),
+        };
+        let (kind, payload) = match outcome {
+            Ok(()) => (Kind::End, Vec::new()),
+            Err(Stop::Failed(it)) => (Kind::Failed, codec::encode(&it).map_err(io::Error::other)?),
+            Err(Stop::Foreign) => (Kind::Dialect, self.mesh.dialect.into()),
+            Err(Stop::Gone(error)) => return Err(error),
+        };
+        let patience = if place.is_ok() { UNREAD } else { STALL };
+        frame::write(&mut out, &[(kind, &payload)], Patience::For(patience)).await?;
+        // The asker ends the stream, so that no reset can overtake the last frames. If it was
+        // refused, it may first have the rest of its request to send.
+        timeout(patience, futures::io::copy(input, &mut futures::io::sink())).await?.map(drop)
+    }
 
     async fn serve(
-        self: Arc<Self>,
-        service: Arc<dyn Service>,
-        peer: PeerId,
-        mut stream: Stream,
-    ) -> io::Result<()> {
-        let (_, envelope) = frame::read(&mut stream).await?;
-        let (mut input, mut out) = stream.split();
+        &self,
+        input: &mut (impl AsyncRead + Unpin),
+        out: &mut (impl AsyncWrite + Unpin),
+    ) -> Result<(), Stop> {
+        let received = with_pulse(out, self.receive(input)).await??;
         let mut byte = [0];
-        let outcome = tokio::select! {
-            outcome = self.reply(service, peer, envelope, &mut out) => outcome?,
-            _ = input.read(&mut byte) => return Ok(()),
-        };
-        match outcome {
-            Ok(()) => frame::write(&mut out, Kind::End, &[], UNREAD).await?,
-            Err(error) => {
-                let error = codec::encode(&error).map_err(io::Error::other)?;
-                frame::write(&mut out, Kind::Failed, &error, UNREAD).await?;
-            }
+        tokio::select! {
+            outcome = self.reply(received, out) => outcome,
+            _ = input.read(&mut byte) => Err(Stop::Gone(io::Error::other("it was cancelled"))),
         }
-        // The asker ends the stream, so that no reset can overtake the last frames.
-        tokio::time::timeout(UNREAD, input.read(&mut byte)).await?.map(drop)
+    }
+
+    async fn receive(&self, input: &mut (impl AsyncRead + Unpin)) -> Result<Received<'_>, Stop> {
+        let patience = Patience::For(STALL);
+        let (kind, dialect) = frame::read(input, PIECE, patience, || false).await?;
+        if (kind, &dialect[..]) != (Kind::Dialect, self.mesh.dialect.as_bytes()) {
+            self.mesh.mismatch(&self.line, if kind == Kind::Dialect { &dialect } else { &[] });
+            return Err(Stop::Foreign);
+        }
+        let (_, time_left) = frame::read(input, PIECE, patience, || false).await?;
+        let time_left: Option<Duration> = codec::decode("a request", &time_left)?;
+        let deadline = time_left.and_then(|left| Instant::now().checked_add(left));
+        let mut room = Vec::new();
+        let take = || self.mesh.limits.received.try_acquire().map(|it| room.push(it)).is_ok();
+        let bytes = match frame::read(input, MAX_REQUEST, patience, take).await {
+            Err(it) if it.kind() == ErrorKind::OutOfMemory => Err(self.busy("long requests"))?,
+            frame => frame?.1,
+        };
+        let decode = move || codec::decode("a request", &bytes);
+        let request = if room.is_empty() { decode()? } else { off_thread(None, decode).await? };
+        Ok(Received { request, deadline, room })
     }
 
     /// Sends the chunks of a reply, each made only when the one before has been taken.
     async fn reply(
-        self: &Arc<Self>,
-        service: Arc<dyn Service>,
-        peer: PeerId,
-        envelope: Vec<u8>,
+        &self,
+        Received { request, deadline, room }: Received<'_>,
         out: &mut (impl AsyncWrite + Unpin),
-    ) -> io::Result<Result<()>> {
-        let (request, deadline) = match open(envelope) {
-            Ok(opened) => opened,
-            Err(error) => return Ok(Err(error)),
-        };
+    ) -> Result<(), Stop> {
+        let limits = &self.mesh.limits;
+        let is_round = matches!(request, Request::Round(..));
+        let is_question = is_round || matches!(request, Request::LookUp(..));
+        let open = limits.open.try_acquire_many(is_question.into());
+        let _open = open.map_err(|_| self.busy("open questions"))?;
         let turns = match request {
-            Request::Round(..) => Some(&self.limits.rounds),
-            Request::LookUp(..) => Some(&self.limits.lookups),
-            _ => None,
+            Request::Hello(_) => None,
+            Request::LookUp(..) => Some(&limits.lookups),
+            _ => Some(&limits.other),
         };
-        let Ok(_open) = turns.map(|_| self.limits.open.try_acquire()).transpose() else {
-            return Ok(Err(Error::io(service.name(), "this node is too busy")));
+        let budget = CancelOnDrop(self.mesh.folder.budget(deadline));
+        let reply = self.begin(request, budget.0.clone());
+        let mut step = match is_round {
+            true => with_pulse(out, self.work_out(reply)).await??,
+            false => with_pulse(out, next_chunk(reply, turns)).await??,
         };
-        let budget = CancelOnDrop(self.folder.budget(deadline));
-        let (mesh, shared) = (self.clone(), budget.0.clone());
+        // A round is let go once it is worked out, while the reply to another request may keep it.
+        let _room = (!is_round).then_some(room);
+        while let Some((chunk, rest)) = step {
+            frame::write(out, &[(Kind::Data, &chunk)], Patience::For(UNREAD)).await?;
+            step = with_pulse(out, next_chunk(rest, turns)).await??;
+        }
+        Ok(())
+    }
+
+    /// A reply that does nothing until it is read.
+    fn begin(&self, request: Request, budget: Budget) -> Reply {
+        let (mesh, service, line) = (self.mesh.clone(), self.service.clone(), self.line.clone());
         let begin = std::iter::once_with(move || match request {
-            Request::Hello(card) => mesh.status(&*service, peer, card),
-            request => service.answer(request, shared),
+            Request::Hello(caller) => mesh.status(&*service, &line, caller),
+            Request::Record(_) => service.answer(request, budget).inspect(|_| mesh.stir()),
+            request => service.answer(request, budget),
         });
         let failed = |error| -> Reply { Box::new(std::iter::once(Err(error))) };
-        let mut reply: Reply = Box::new(begin.flat_map(move |it| it.unwrap_or_else(failed)));
-        loop {
-            match with_pulse(out, next_chunk(reply, turns)).await? {
-                Ok(Some((chunk, rest))) => {
-                    frame::write(out, Kind::Data, &chunk, UNREAD).await?;
-                    reply = rest;
-                }
-                end => return Ok(end.map(drop)),
-            }
+        Box::new(begin.flat_map(move |it| it.unwrap_or_else(failed)))
+    }
+
+    /// The first chunk of a round, which takes nearly all its work. One that is not done at once
+    /// makes way for new ones.
+    async fn work_out(&self, reply: Reply) -> Result<Step> {
+        let limits = &self.mesh.limits;
+        let turn = limits.rounds.acquire().await;
+        let mut work = std::pin::pin!(next_chunk(reply, None));
+        if let Ok(done) = timeout(GLANCE, &mut work).await {
+            return done;
         }
+        let _long = limits.long.try_acquire().map_err(|_| self.busy("long rounds"))?;
+        drop(turn);
+        work.await
     }
 
-    fn status(
-        self: &Arc<Self>,
-        service: &dyn Service,
-        peer: PeerId,
-        caller: Option<Card>,
-    ) -> Result<Reply> {
-        caller.into_iter().for_each(|card| self.welcome(Card { peer_id: peer, ..card }));
-        let (card, members) = (self.card().ok_or(Error::Cancelled)?, self.members());
-        let catalogue = self.folder.catalogue.read()?.digest;
-        reply_with(&Status { card, members, catalogue, revision: service.revision() })
+    fn busy(&self, what: &str) -> Error {
+        self.mesh.mention(format!("busy: refusing requests past the limit on {what}"));
+        Error::Busy(format!("node {}", self.service.name()))
     }
 }
 
-fn open(envelope: Vec<u8>) -> Result<(Request, Option<Instant>)> {
-    let Envelope { release, time_left, request } = codec::decode("a request", &envelope)?;
-    if release != RELEASE {
-        let what = format!("a node of Sirenia {RELEASE} cannot answer Sirenia {release}");
-        return Err(Error::io(what, "run one release throughout the mesh"));
-    }
-    let deadline = time_left.and_then(|left| Instant::now().checked_add(left));
-    Ok((codec::decode("a request", &request)?, deadline))
-}
-
-async fn next_chunk(
-    mut reply: Reply,
-    turns: Option<&Arc<Semaphore>>,
-) -> Result<Option<(Vec<u8>, Reply)>> {
+async fn next_chunk(mut reply: Reply, turns: Option<&Arc<Semaphore>>) -> Result<Step> {
     let turn = futures::future::OptionFuture::from(turns.cloned().map(Semaphore::acquire_owned));
-    let turn = turn.await;
-    let work = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        Ok(reply.next().transpose()?.map(|chunk| (chunk, reply)))
-    });
-    work.await.unwrap_or_else(|error| Err(Error::io("a node failed", error)))
+    let next = move || Ok(reply.next().transpose()?.map(|chunk| (chunk, reply)));
+    off_thread(turn.await.and_then(Result::ok), next).await
+}
+
+/// Runs work that may block. It keeps its turn until it ends, even if nobody waits for it.
+pub(super) async fn off_thread<T: Send + 'static>(
+    turn: Option<OwnedSemaphorePermit>,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    match tokio::task::spawn_blocking(move || (work(), turn).0).await {
+        Err(error) if error.is_cancelled() => Err(Error::Cancelled),
+        done => done.unwrap_or_else(|error| Err(Error::io("a node failed", error))),
+    }
 }
 
 /// Says each second that `work` goes on.
@@ -176,9 +276,9 @@ async fn with_pulse<T>(
 ) -> io::Result<T> {
     let mut work = std::pin::pin!(work);
     loop {
-        match tokio::time::timeout(PULSE, &mut work).await {
+        match timeout(PULSE, &mut work).await {
             Ok(done) => return Ok(done),
-            Err(_) => frame::write(out, Kind::Progress, &[], UNREAD).await?,
+            Err(_) => frame::write(out, &[(Kind::Progress, &[])], Patience::For(UNREAD)).await?,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A libp2p behaviour that opens plain streams and hands over every one that comes in.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::task::{Context, Poll};
 
 use libp2p::core::Endpoint;
@@ -14,6 +14,7 @@ use libp2p::swarm::{
 use libp2p::{Multiaddr, PeerId, Stream, StreamProtocol};
 use tokio::sync::oneshot;
 
+/// The number is that of the frames' layout. Other differences are told by a frame, to both sides.
 const PROTOCOL: StreamProtocol = StreamProtocol::new("/sirenia/1");
 
 /// Where an opened stream goes. It is dropped if there is none.
@@ -22,23 +23,19 @@ pub(super) type Opened = oneshot::Sender<Stream>;
 /// The swarm polls again after every call, so neither this nor its handler needs a waker.
 #[derive(Default)]
 pub(super) struct Streams {
-    connections: HashMap<PeerId, Vec<ConnectionId>>,
-    events: VecDeque<ToSwarm<(PeerId, Stream), Opened>>,
+    events: VecDeque<ToSwarm<(PeerId, ConnectionId, Stream), Opened>>,
 }
 
 impl Streams {
-    /// Uses the newest connection, since an older one may lead to a machine that has restarted.
-    pub fn open(&mut self, peer_id: PeerId, event: Opened) {
-        if let Some(&connection) = self.connections.get(&peer_id).and_then(|all| all.last()) {
-            let handler = NotifyHandler::One(connection);
-            self.events.push_back(ToSwarm::NotifyHandler { peer_id, handler, event });
-        }
+    pub fn open(&mut self, peer_id: PeerId, connection: ConnectionId, event: Opened) {
+        let handler = NotifyHandler::One(connection);
+        self.events.push_back(ToSwarm::NotifyHandler { peer_id, handler, event });
     }
 }
 
 impl NetworkBehaviour for Streams {
     type ConnectionHandler = Handler;
-    type ToSwarm = (PeerId, Stream);
+    type ToSwarm = (PeerId, ConnectionId, Stream);
 
     fn handle_established_inbound_connection(
         &mut self,
@@ -61,26 +58,10 @@ impl NetworkBehaviour for Streams {
         Ok(Handler::default())
     }
 
-    fn on_swarm_event(&mut self, event: FromSwarm) {
-        match event {
-            FromSwarm::ConnectionEstablished(it) => {
-                self.connections.entry(it.peer_id).or_default().push(it.connection_id);
-            }
-            FromSwarm::ConnectionClosed(it) if it.remaining_established == 0 => {
-                self.connections.remove(&it.peer_id);
-            }
-            FromSwarm::ConnectionClosed(it) => {
-                self.connections
-                    .entry(it.peer_id)
-                    .or_default()
-                    .retain(|&id| id != it.connection_id);
-            }
-            _ => {}
-        }
-    }
+    fn on_swarm_event(&mut self, _: FromSwarm) {}
 
-    fn on_connection_handler_event(&mut self, peer: PeerId, _: ConnectionId, stream: Stream) {
-        self.events.push_back(ToSwarm::GenerateEvent((peer, stream)));
+    fn on_connection_handler_event(&mut self, peer: PeerId, id: ConnectionId, stream: Stream) {
+        self.events.push_back(ToSwarm::GenerateEvent((peer, id, stream)));
     }
 
     fn poll(&mut self, _: &mut Context<'_>) -> Poll<ToSwarm<Self::ToSwarm, Opened>> {
@@ -106,10 +87,6 @@ impl ConnectionHandler for Handler {
 
     fn listen_protocol(&self) -> SubstreamProtocol<Upgrade> {
         SubstreamProtocol::new(ReadyUpgrade::new(PROTOCOL), ())
-    }
-
-    fn connection_keep_alive(&self) -> bool {
-        true
     }
 
     fn poll(&mut self, _: &mut Context<'_>) -> Poll<HandlerEvent> {

@@ -1,5 +1,7 @@
 //! The libp2p stack: how peers connect, and how they find each other.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use libp2p::core::upgrade::Version;
@@ -8,14 +10,22 @@ use libp2p::pnet::{PnetConfig, PreSharedKey};
 use libp2p::swarm::NetworkBehaviour;
 use libp2p::swarm::behaviour::toggle::Toggle;
 use libp2p::{
-    PeerId, StreamProtocol, Swarm, Transport, connection_limits, gossipsub, identify, kad, mdns,
-    noise, swarm, tcp, yamux,
+    Multiaddr, PeerId, StreamProtocol, Swarm, Transport, connection_limits, gossipsub, identify,
+    kad, mdns, noise, swarm, tcp, yamux,
 };
 
+use parking_lot::Mutex;
+
+use super::driver::without_peer;
 use super::streams::Streams;
 use crate::folder::MeshKey;
 
-const HANDSHAKE: Duration = Duration::from_secs(3);
+pub(super) const HANDSHAKE: Duration = Duration::from_secs(3);
+/// Members greet each other far more often, so this only clears out commands that have vanished.
+const IDLE_CONNECTION: Duration = Duration::from_secs(24 * 3600);
+/// Yamux ends a connection that has more. This is ten times what each side asks for, because a
+/// stream that the asker has dropped counts until the node has dropped it too.
+const MOST_STREAMS: usize = 4096;
 pub(super) const KADEMLIA: StreamProtocol = StreamProtocol::new("/sirenia/kad/1");
 
 type Failure = Box<dyn std::error::Error>;
@@ -31,6 +41,29 @@ pub(super) struct Behaviour {
     pub gossip: Toggle<gossipsub::Behaviour>,
 }
 
+/// How far a dial came that has not led to a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// The other side closed it without a word, as a node does that has too many handshakes.
+    TurnedAway,
+    /// It sent a nonce. With another key the rest is noise, on which a handshake fails or hangs.
+    Spoke,
+}
+
+/// The stage of the last dial to each address.
+#[derive(Clone, Default)]
+pub(super) struct Stages(Arc<Mutex<HashMap<Multiaddr, Stage>>>);
+
+impl Stages {
+    pub fn of(&self, address: &Multiaddr) -> Option<Stage> {
+        self.0.lock().get(&without_peer(address)).copied()
+    }
+
+    pub fn clear(&self, address: &Multiaddr) {
+        self.0.lock().remove(&without_peer(address));
+    }
+}
+
 /// The one topic, whose empty messages say that their sender has something new.
 pub(super) fn topic() -> gossipsub::IdentTopic {
     gossipsub::IdentTopic::new("changes")
@@ -42,14 +75,24 @@ pub(super) fn swarm(
     key: MeshKey,
     is_node: bool,
     multicast: bool,
+    stages: Stages,
 ) -> Result<Swarm<Behaviour>, Failure> {
     let peer_id = identity.public().to_peer_id();
     let pnet = PnetConfig::new(PreSharedKey::new(key.derive("pnet")));
+    let mut yamux = yamux::Config::default();
+    yamux.set_max_num_streams(MOST_STREAMS);
     let transport = tcp::tokio::Transport::new(tcp::Config::default())
-        .and_then(move |socket, _| pnet.handshake(socket))
+        .and_then(move |socket, endpoint| async move {
+            let socket = pnet.handshake(socket).await;
+            if endpoint.is_dialer() {
+                let stage = if socket.is_ok() { Stage::Spoke } else { Stage::TurnedAway };
+                stages.0.lock().insert(without_peer(endpoint.get_remote_address()), stage);
+            }
+            socket
+        })
         .upgrade(Version::V1Lazy)
         .authenticate(noise::Config::new(identity)?.with_prologue(key.derive("prologue").into()))
-        .multiplex(yamux::Config::default())
+        .multiplex(yamux)
         .timeout(HANDSHAKE)
         .boxed();
     let limits = connection_limits::ConnectionLimits::default()
@@ -66,6 +109,7 @@ pub(super) fn swarm(
     };
     let config = swarm::Config::with_tokio_executor()
         .with_substream_upgrade_protocol_override(Version::V1Lazy)
+        .with_idle_connection_timeout(IDLE_CONNECTION)
         .with_max_negotiating_inbound_streams(256);
     Ok(Swarm::new(transport, behaviour, peer_id, config))
 }
@@ -104,7 +148,10 @@ fn kademlia(peer_id: PeerId) -> kad::Behaviour<kad::store::MemoryStore> {
 
 fn gossip(identity: &Keypair) -> Result<gossipsub::Behaviour, Failure> {
     let signed = gossipsub::MessageAuthenticity::Signed(identity.clone());
-    let mut gossip = gossipsub::Behaviour::new(signed, gossipsub::Config::default())?;
+    // A hint goes straight to every subscriber, so the upkeep of the relays can be slow.
+    let mut config = gossipsub::ConfigBuilder::default();
+    let config = config.flood_publish(true).heartbeat_interval(Duration::from_secs(10)).build()?;
+    let mut gossip = gossipsub::Behaviour::new(signed, config)?;
     gossip.subscribe(&topic())?;
     Ok(gossip)
 }

@@ -118,7 +118,11 @@ impl Indexer {
         let outcome = self.cut(pinned);
         let mut rest = 10 * start.elapsed();
         match outcome {
-            Ok(()) | Err(Error::Cancelled) => {}
+            Ok(()) => {
+                let took = start.elapsed();
+                tracing::info!(tokens, ?took, "cut the keywords of {}", pinned.name());
+            }
+            Err(Error::Cancelled) => {}
             Err(error) => {
                 tracing::warn!("cannot index the keywords of {}: {error}", pinned.name());
                 rest = rest.max(RETRY);

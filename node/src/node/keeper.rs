@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use sirenia_corpus::Result;
 
@@ -9,61 +10,87 @@ use super::Running;
 use crate::codec::Id;
 use crate::mesh::Card;
 
-/// The steps in a second.
-const SECOND: u64 = 1000 / super::TICK.as_millis() as u64;
-/// A larger mesh is greeted less often, so that a node sends about this many greetings a second.
-const GREETINGS: u64 = 16;
+/// How often a node greets some members, and tries again the nodes that it has lost.
+const ROUND: Duration = Duration::from_secs(2);
+/// The members greeted each time, in turn, so that a larger mesh is no more work.
+const GREETINGS: usize = 4;
+/// The least time between two sweeps, each of which keeps commands from changing the folder.
+const SWEEP: Duration = Duration::from_secs(1);
+/// How often the count of requests is stored.
+const STORE: Duration = Duration::from_secs(10);
 
 pub(super) struct Keeper {
     node: Arc<Running>,
-    steps: u64,
+    last_round: Instant,
+    /// Where in the list of members the next greetings start.
+    turn: usize,
     announced: (Id, u64),
     remembered: Vec<Card>,
     swept: Option<Id>,
-    requests: u64,
+    last_sweep: Instant,
+    stored: (u64, Instant),
 }
 
 impl Keeper {
     pub fn new(node: Arc<Running>) -> Self {
-        let (announced, remembered) = Default::default();
-        Self { node, steps: 0, announced, remembered, swept: None, requests: 0 }
+        let ((announced, remembered, swept), now) = (Default::default(), Instant::now());
+        let turn = rand::random::<u16>().into();
+        let (last_round, last_sweep, stored) = (now, now, (0, now));
+        Self { node, last_round, turn, announced, remembered, swept, last_sweep, stored }
     }
 
+    /// One chore that fails does not hold up the others.
     pub fn step(&mut self) -> Result<()> {
-        self.steps += 1;
-        let every = |seconds: u64| self.steps.is_multiple_of(seconds * SECOND);
-        let Running { link, answers, state, .. } = &*self.node;
-        let members = link.members();
-        if every((members.len() as u64 / GREETINGS).max(2)) {
-            members.iter().for_each(|member| link.greet_soon(member.peer_id));
+        let members = self.node.link.members();
+        let outcomes = [self.keep_in_touch(&members), self.pass_news_on(), self.store(members)];
+        outcomes.into_iter().collect()
+    }
+
+    fn keep_in_touch(&mut self, members: &[Card]) -> Result<()> {
+        if self.last_round.elapsed() < ROUND {
+            return Ok(());
         }
-        if every(1) {
-            link.visit_neighbours()?;
+        self.last_round = Instant::now();
+        let link = &self.node.link;
+        for _ in 0..members.len().min(GREETINGS) {
+            self.turn = (self.turn + 1) % members.len();
+            link.greet_soon(members[self.turn].peer_id);
         }
-        if every(10) {
-            link.visit_known()?;
-            let requests = answers.requests.load(Relaxed);
-            if std::mem::replace(&mut self.requests, requests) != requests {
-                state.put("requests", &requests);
-            }
-        }
-        let digest = answers.folder.catalogue.read()?.digest;
-        let news = (digest, answers.shelf.revision());
-        if std::mem::replace(&mut self.announced, news) != news {
+        link.warn_if_unanswered();
+        link.visit_known().and(link.visit_neighbours()).and(self.node.renew_run_file())
+    }
+
+    fn pass_news_on(&mut self) -> Result<()> {
+        let Running { link, answers, .. } = &*self.node;
+        let ledger = answers.folder.catalogue.read()?;
+        let news = (ledger.digest, answers.shelf.revision());
+        let told = std::mem::replace(&mut self.announced, news);
+        if told != news {
             link.hint();
         }
-        if every(1)
-            && self.swept != Some(digest)
+        if told.0 != ledger.digest {
+            let (records, corpora) = (ledger.records.len(), ledger.live().count());
+            tracing::info!(records, corpora, "the catalogue is at {}", ledger.digest);
+        }
+        if self.swept != Some(ledger.digest)
+            && self.last_sweep.elapsed() >= SWEEP
             && let Some(lock) = answers.folder.try_lock()?
         {
-            self.swept = answers.folder.sweep(&lock)?.then_some(digest);
+            self.last_sweep = Instant::now();
+            self.swept = answers.folder.sweep(&lock)?.then_some(ledger.digest);
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, members: Vec<Card>) -> Result<()> {
+        let requests = self.node.answers.requests.load(Relaxed);
+        if self.stored.0 != requests && self.stored.1.elapsed() >= STORE {
+            self.node.state.put("requests", &requests);
+            self.stored = (requests, Instant::now());
         }
         if members != self.remembered {
-            link.remember()?;
+            self.node.link.remember()?;
             self.remembered = members;
-        }
-        if every(1) {
-            self.node.renew_run_file()?;
         }
         Ok(())
     }

@@ -10,7 +10,6 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use libp2p::multiaddr::Protocol;
 use libp2p::{Multiaddr, PeerId};
@@ -29,8 +28,6 @@ use crate::mesh::run_file::{self, RunFile};
 use crate::mesh::{Card, Link, socket_address};
 use crate::{Config, Session, disk};
 
-/// How often a node looks whether it has something to do.
-const TICK: Duration = Duration::from_millis(200);
 const CARD: Magic = *b"SIRNCARD";
 
 /// How a node presents itself.
@@ -108,6 +105,15 @@ impl Node {
         disk::write(&folder.path("node"), &codec::seal(CARD, &card)?)?;
         // Of two nodes that start at once, at least one sees the other's run file.
         let run_file = Mutex::new(Some(RunFile::publish(&folder.config, link.key, &card)?));
+        let addresses: Vec<_> = card.addresses.iter().map(Multiaddr::to_string).collect();
+        tracing::info!(
+            release = env!("CARGO_PKG_VERSION"),
+            folder = ?folder.config.data,
+            "node {} ({}) listens at {}",
+            card.name,
+            card.peer_id,
+            addresses.join(" ")
+        );
         link.visit_neighbours()?;
         link.visit_known()?;
         link.gather();
@@ -140,7 +146,7 @@ impl Node {
                     tracing::warn!("{error}");
                     told = error;
                 }
-                thread::park_timeout(TICK);
+                running.link.rest();
             }
         });
         self.chores.push(chore.map_err(|error| Error::io("cannot start a thread", error))?);
@@ -172,6 +178,7 @@ impl Node {
 impl Drop for Node {
     fn drop(&mut self) {
         let Running { link, answers, state, run_file, stopping, work } = &*self.running;
+        tracing::info!("the node stops");
         stopping.store(true, Relaxed);
         work.lock().cancel();
         *run_file.lock() = None;

@@ -22,7 +22,9 @@ impl State {
         let dir = data.join(DIR);
         let open = || {
             disk::create_dir(&dir)?;
-            let opened = sled::Config::new().path(&dir).cache_capacity(16 << 20).open();
+            let opened = sled::Config::new().path(&dir).cache_capacity(16 << 20);
+            // Every write is flushed at once, so no thread need wake for that.
+            let opened = opened.flush_every_ms(None).open();
             opened
                 .map(Self)
                 .map_err(|it| Error::io(format_args!("cannot open {}", dir.display()), it))
