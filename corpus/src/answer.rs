@@ -39,6 +39,8 @@ pub struct Head {
     pub more: bool,
     /// The parts that a partial answer lacks. The answer is complete if there are none.
     pub missing: Vec<PartId>,
+    /// Which dates a trend could not place in one period, and so counts as undated.
+    pub unplaced: Option<String>,
 }
 
 /// One field of a row.

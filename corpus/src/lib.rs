@@ -8,6 +8,7 @@ mod answer;
 mod budget;
 pub mod build;
 pub mod cql;
+mod dates;
 mod engine;
 mod error;
 mod holder;

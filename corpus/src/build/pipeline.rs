@@ -59,7 +59,7 @@ pub fn run(
     store: &(dyn Fn(Encoded) -> Result<()> + Sync),
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Built> {
-    let Inputs { plan, chunks, meta, notes } = inputs;
+    let Inputs { plan, chunks, meta, notes, .. } = inputs;
     let assembler = Assembler::new(&plan, budget.memory(), notes);
     let pipeline = Pipeline {
         plan: &plan,

@@ -10,7 +10,10 @@ use crate::cql::Field;
 use crate::lists::{Numbers, SEPARATOR, levels};
 use crate::question::{Page, Selection, Trend};
 use crate::round::{Items, Mode, Reading, Table};
-use crate::{Answer, Cell, Error, Head, Result};
+use crate::{Answer, Cell, Error, Head, Result, dates};
+
+/// How many of the dates that have no period are named.
+const EXAMPLES: usize = 3;
 
 /// Splits a key into its period and the rest, which starts with the separator or is empty.
 fn split(key: &[u8]) -> (&[u8], &[u8]) {
@@ -31,6 +34,35 @@ impl<'a> Inquiry<'a> {
         field.ok_or_else(|| {
             Error::Usage("name the text type that holds the date, as in --by doc.year".into())
         })
+    }
+
+    /// Names the values of `date` that say something, but lie in no one period.
+    fn unplaced(&self, date: &Field, step: u32) -> Result<Option<String>> {
+        let levels = vec![Reading { mode: Mode::Whole, ..Reading::at_start(date.clone()) }];
+        let items = Items::Tokens { token: None, pattern: None };
+        let sums = self.table(&Table { items, levels, docf: false }, &self.parts, None)?.1;
+        let (mut examples, mut values, mut tokens) = (Vec::new(), 0, 0);
+        for row in sums.rows() {
+            let row = row?;
+            let value = String::from_utf8_lossy(&row.key);
+            if dates::period(&value, step).is_some() || dates::is_unknown(&value) {
+                continue;
+            }
+            (values, tokens) = (values + 1, tokens + row.numbers[0]);
+            if examples.len() < EXAMPLES {
+                let cause = match dates::years(&value) {
+                    Some(_) => "may lie in several periods; a larger --step could hold it",
+                    None => "is ambiguous; write the year in full, as in 1990-03-04",
+                };
+                examples.push(format!("{:?} {cause}", value.chars().take(60).collect::<String>()));
+            }
+        }
+        Ok((values > 0).then(|| {
+            let more = (values > EXAMPLES).then(|| format!("and {} more", values - EXAMPLES));
+            examples.extend(more);
+            let (name, examples) = (name(date), examples.join("\n  "));
+            format!("{name} gives no one period to {tokens} of the tokens, so they are undated:\n  {examples}")
+        }))
     }
 
     pub fn trend(&self, selection: &Selection, trend: &Trend, page: Page) -> Result<Answer<'a>> {
@@ -65,11 +97,11 @@ impl<'a> Inquiry<'a> {
             }
         }
         let periods = periods(bases.keys().chain(counts.keys()), step);
+        let has_undated = periods.last().is_some_and(Vec::is_empty);
+        let unplaced = if has_undated { self.unplaced(&date, step)? } else { None };
         if self.tokens() > 0 && periods.iter().all(Vec::is_empty) {
-            return Err(Error::Usage(format!(
-                "no value of {} holds a year of four digits",
-                name(&date)
-            )));
+            let none = || format!("no value of {} holds a year", name(&date));
+            return Err(Error::Usage(unplaced.unwrap_or_else(none)));
         }
         let series = if trend.split.is_some() { series(&counts, &sift) } else { vec![Vec::new()] };
 
@@ -102,7 +134,7 @@ impl<'a> Inquiry<'a> {
         let mut columns = vec!["key", "count", "per_million", "base", "docf"];
         columns.extend(["types", "hapaxes"].into_iter().filter(|_| types));
         Ok(Answer {
-            head: Head { columns, levels: names, hits: Some(hits), ..page.head(total) },
+            head: Head { columns, levels: names, hits: Some(hits), unplaced, ..page.head(total) },
             rows: Box::new(rows),
         })
     }

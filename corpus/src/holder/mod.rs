@@ -3,7 +3,6 @@
 
 mod bounds;
 mod count;
-mod dates;
 mod interner;
 mod keyed;
 mod keys;

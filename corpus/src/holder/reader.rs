@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::dates;
 use super::scope::Patch;
 use crate::cql::{Anchor, Field, Level, Place};
 use crate::matching::{Hit, Hits, UNSET};
 use crate::part::{Column, Structure, TokenColumn};
-use crate::{Error, Part, Result, Shape};
+use crate::{Error, Part, Result, Shape, dates};
 
 /// In place of an id, for a key that has no first token.
 pub const NOTHING: u32 = u32::MAX;
@@ -234,9 +233,8 @@ impl<'a> Reader<'a> {
         if self.reverse {
             text = text.chars().rev().collect();
         }
-        if let Some(years) = self.period.map(|years| i64::from(years.max(1))) {
-            let start = dates::year(&text).map(|year| i64::from(year).div_euclid(years) * years);
-            text = start.map_or("".into(), |year| year.to_string().into());
+        if let Some(step) = self.period {
+            text = dates::period(&text, step).map_or("".into(), |year| year.to_string().into());
         }
         text
     }

@@ -1,5 +1,6 @@
 //! All that is decided before a build starts.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ pub struct Inputs {
     pub(crate) chunks: Chunks,
     pub(crate) meta: Option<Meta>,
     pub(crate) notes: Notes,
+    supplements: BTreeMap<String, String>,
 }
 
 /// All that is settled before the files are read.
@@ -118,7 +120,14 @@ impl Inputs {
             .map(|path| Meta::read(path, schema.document.as_ref()))
             .transpose()?;
         let plan = Plan { schema, files, encoding, nested, declared, part_tokens };
-        Ok(Self { plan, chunks: Chunks::new(origins, done), meta, notes })
+        let supplements =
+            options.meta.iter().map(|path| ("--meta".into(), path.display().to_string())).collect();
+        Ok(Self { plan, chunks: Chunks::new(origins, done), meta, notes, supplements })
+    }
+
+    /// Each option that names a file with values that the sources lack, and that file.
+    pub fn supplements(&self) -> &BTreeMap<String, String> {
+        &self.supplements
     }
 
     /// The schema of the parts.

@@ -64,6 +64,8 @@ pub(crate) struct Batch {
     pub schema: Schema,
     pub sources: BTreeMap<u32, Source>,
     pub parts: BTreeMap<u32, Placed>,
+    /// Each option that named a file with values that the sources lack, and that file.
+    pub supplements: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

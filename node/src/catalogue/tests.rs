@@ -28,7 +28,7 @@ fn batch(first: u8, parts: Vec<Placed>) -> Batch {
     };
     let sources = parts.iter().flat_map(|part| &part.runs).map(source).collect();
     let schema = Schema { columns: vec!["word".into()], ..Schema::default() };
-    Batch { schema, sources, parts: (0..).zip(parts).collect() }
+    Batch { schema, sources, parts: (0..).zip(parts).collect(), ..Batch::default() }
 }
 
 fn edit(removals: Vec<Removal>, addition: Option<Batch>) -> Change {

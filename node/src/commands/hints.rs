@@ -17,6 +17,7 @@ impl Asked<'_> {
             Operation::Text(text) if text.vertical => {
                 reading_options(&self.corpora.focus.engine().corpus.shape.schema)
             }
+            Operation::Trend(..) if head.unplaced.is_some() => head.unplaced.clone(),
             Operation::Words(words) if head.total == Some(0) => no_words(words, head),
             other => {
                 let simple =

@@ -78,9 +78,10 @@ impl Session {
         let lock = (!options.dry_run).then(|| self.folder.lock()).transpose()?;
         let staging = lock.as_ref().map(|lock| Staging::new(&self.folder.parts, lock));
         let (schema, bytes) = (inputs.schema().clone(), inputs.bytes());
+        let supplements = inputs.supplements().clone();
         let store = |part| staging.as_ref().map_or(Ok(()), |staging| staging.put(&part));
         let built = build::build(inputs, &self.budget(), store, |done| progress(done, bytes))?;
-        let mut batch = batch(&built, schema.clone(), staging.as_ref())?;
+        let mut batch = Batch { supplements, ..batch(&built, schema.clone(), staging.as_ref())? };
 
         // A build takes long, and the corpus may have changed meanwhile.
         let ledger = self.sync(|_| true)?;
@@ -192,8 +193,16 @@ impl Plan {
         let (mut leaving, mut staying) = (HashSet::new(), HashSet::new());
         for added in &listing.batches {
             let same_schema = added.batch.schema == batch.schema;
+            let lost =
+                added.batch.supplements.iter().find(|it| !batch.supplements.contains_key(it.0));
             for (&number, old) in &added.batch.sources {
                 let changed = !same_schema || new.get(&old.path()) != Some(&old.hash);
+                if let Some((option, file)) = lost.filter(|_| changed && relabelled(added, old)) {
+                    let message = format!(
+                        "{name} has this file with values from {file}, which would be lost; give {option} again, or remove the file from {name} first"
+                    );
+                    return Err(Error::Input { file: old.label(), line: None, message });
+                }
                 match (changed && relabelled(added, old), replace) {
                     (true, true) => _ = leaving.insert((added.record, number)),
                     (true, false) => {

@@ -1,0 +1,183 @@
+//! The years that a date names, however it is spelled.
+//!
+//! Periods are whole years, so the order of day and month never matters.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// What catalogues and programs write for a date that nobody knows, in lower case and with only
+/// its letters and digits.
+const UNKNOWN: [&str; 13] = [
+    "", "9999", "na", "nan", "nat", "nd", "nodate", "none", "null", "sd", "undated", "undef",
+    "unknown",
+];
+
+/// Whether a value says that there is no date.
+pub fn is_unknown(value: &str) -> bool {
+    let plain: String = value.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+    UNKNOWN.contains(&plain.trim_start_matches('0'))
+}
+
+/// The first year of the period of `step` years that holds the whole of a date.
+pub fn period(value: &str, step: u32) -> Option<i64> {
+    let (years, step) = (years(value)?, i64::from(step.max(1)));
+    let [first, last] = [years.start(), years.end()].map(|&it| i64::from(it).div_euclid(step));
+    (first == last).then_some(first * step)
+}
+
+/// The first and last year in which a date may lie. `3/5/90` and `before 1850` have none.
+pub fn years(value: &str) -> Option<RangeInclusive<i32>> {
+    let value = value.trim().to_lowercase();
+    let found = if let Some(number) = NUMBER.captures(&value) {
+        vec![number_year(&number)?]
+    } else if let Some(era) = ERA.captures(&value) {
+        let sign = if era.name("bc").is_some() { -1 } else { 1 };
+        let years = ["first", "last"].map(|name| era.name(name)?.as_str().parse::<i32>().ok());
+        years.into_iter().flatten().map(|year| sign * year).collect()
+    } else if OPEN.is_match(&value) {
+        return None;
+    } else {
+        let date = TIME.replace_all(&value, " ");
+        YEAR.captures_iter(&date).map(|it| span(&it)).collect::<Option<Vec<_>>>()?.concat()
+    };
+    let known = found.iter().all(|year| ![0, 9999].contains(year));
+    known.then_some(*found.iter().min()?..=*found.iter().max()?)
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// A number as a spreadsheet prints it: `1990`, `1,990`, `1990.0`, `32936.5`.
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:([12])[,.'’\s]([0-9]{3})|([0-9]{5})[.,][0-9]+|(-?[0-9]{1,6}))(?:[.,]0+)?$")
+});
+/// A year or two that need not have four digits: `44 BC`, `c. AD 800`, `70-19 BCE`.
+static ERA: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"^(?:(?:c|ca|circa|about)\.?\s*)?(?:a\.?d\.?\s*)?(?<first>[0-9]{1,4})",
+        r"(?:(?:\s*[-–]\s*(?<last>[0-9]{1,4}))?\s*",
+        r"(?<bc>b\.?\s?c\.?(?:e\.?)?|v\.\s?chr\.?|av\.\s?j\.?-c\.?)|\s*(?:a\.?d|c\.?e)\.?)?$",
+    ))
+});
+/// What leaves one end of a date open, or puts it before the year 1 in a way that is not read.
+static OPEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\b(?:before|after|pre|post|ante|since|until|vor|nach|avant|après|bce?|b\.c|chr)\b",
+        r"|[<>]|^[-–]|^\.\.|[0-9]\s*(?:[-–/]|/\.\.)$",
+    ))
+});
+/// A time of day, with its fraction and zone.
+static TIME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?:(?:^|[\st_,])[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?|\Bt[0-9]{4,6})",
+        r"(?:[.,][0-9]+)?(?:\s*(?:gmt|utc)?[-+][0-9]{2}:?[0-9]{2})?",
+    ))
+});
+/// Four digits or more, and what makes them a decade or the start of a range; or `185x`.
+static YEAR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?<digits>[0-9]{4,})(?:(?<decade>['’]?s\b|er\b|年代)",
+        r"|\s?(?<dash>[-–—/])\s?(?<end>[0-9]{1,2})(?:$|[\s\])?]))?|\b(?<tens>[0-9]{3})[x?u]",
+    ))
+});
+
+fn number_year(number: &Captures<'_>) -> Option<i32> {
+    let digits: String = number.iter().skip(1).flatten().map(|it| it.as_str()).collect();
+    match digits.parse().ok()? {
+        year @ -9999..=9999 if digits.trim_start_matches('-').len() <= 4 => Some(year),
+        // A spreadsheet's day number. Day 367 is 1 January 1901, and 73,050 the last of 2099.
+        day @ 10_000..=73_050 if digits.len() == 5 => Some(1901 + (4 * (day - 367) + 3) / 1461),
+        // A year and a month, unless it could be three numbers of two digits.
+        month @ 130_000..=209_999
+            if (1..=12).contains(&(month % 100)) && !(1..=12).contains(&(month / 100 % 100)) =>
+        {
+            Some(month / 100)
+        }
+        _ => None,
+    }
+}
+
+/// The first and last year of one match of [`YEAR`].
+fn span(found: &Captures<'_>) -> Option<[i32; 2]> {
+    let number = |name| found.name(name)?.as_str().parse::<i32>().ok();
+    if let Some(tens) = number("tens") {
+        return Some([tens * 10, tens * 10 + 9]);
+    }
+    let year = packed_year(found.name("digits")?.as_str())?;
+    if found.name("decade").is_some() {
+        // The 1800s may be a decade or a century.
+        return Some([year, year + if year % 100 == 0 { 99 } else { 9 }]);
+    }
+    let (Some(end), Some(dash)) = (number("end"), found.name("dash")) else {
+        return Some([year; 2]);
+    };
+    let unit = if found["end"].len() == 1 { 10 } else { 100 };
+    let last = year + (end - year).rem_euclid(unit);
+    // `1990-03` is a month, and `1990-93` a range. `2005/06` could be either.
+    let is_month = match dash.as_str() {
+        "-" => end <= 12 && (unit == 100 || end <= year % 10),
+        "/" => end <= 12 && last != year + 1,
+        _ => false,
+    };
+    Some([year, if is_month { year } else { last }])
+}
+
+/// The year in `1990`, `19900304`, `19900304103000` or `04031990`.
+fn packed_year(digits: &str) -> Option<i32> {
+    let within = |at: usize, most| ("01"..=most).contains(&&digits[at..at + 2]);
+    let year = match digits.len() {
+        4 => digits,
+        8 | 12 | 14 if &digits[4..6] <= "12" && &digits[6..8] <= "31" => &digits[..4],
+        8 if within(0, "31") && within(2, "31") && ("13"..="20").contains(&&digits[4..6]) => {
+            &digits[4..]
+        }
+        _ => return None,
+    };
+    year.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_spelling_with_one_year_has_that_year() {
+        let spellings = "1990| 1990 |1990.0|1990,00|1,990|1 990|1990-05|1990/03|1990-05-03|1990/03/04|\
+            1990-05-03T10:30:00.1234+0200|1990-05-03 10:30|19900503T103000Z|3. 5. 1990|03.04.1990|\
+            05/03/1990|3-May-1990|3 March 1990|March 3, 1990|3rd of May, 1990 at 9:05 PM|1990.03.04.|\
+            Thu, 3 May 1990 10:30:00 +0200|Thu May 3 10:30:00 1990|19900503|19900000|19900503103000|\
+            03051990|199003|c. 1990|[1990?]|AD 1990|1990年3月4日|3-5 May 1990|32874|32936.5|33238";
+        for spelling in spellings.split('|') {
+            assert_eq!(years(spelling), Some(1990..=1990), "{spelling}");
+        }
+        let others = ["-44", "44 BC", "1200 B.C.E.", "c. 800", "32873", "33239", "2005-06"];
+        let expected = [-44, -44, -1200, 800, 1989, 1991, 2005];
+        assert_eq!(others.map(|it| period(it, 1)), expected.map(Some));
+    }
+
+    #[test]
+    fn a_range_has_a_period_only_if_it_fits_in_one() {
+        for range in ["1850-1852", "1850–52", "1850-2", "1850/51", "1850s", "1850's", "185?"] {
+            assert_eq!((period(range, 1), period(range, 10)), (None, Some(1850)), "{range}");
+        }
+        assert_eq!(years("1800s"), Some(1800..=1899));
+        assert_eq!(years("1999/00"), Some(1999..=2000));
+        assert_eq!(years("2005/06"), Some(2005..=2006));
+        assert_eq!(years("70-19 BC"), Some(-70..=-19));
+    }
+
+    #[test]
+    fn no_year_is_guessed() {
+        let unclear = "05/03/90|3-May-90|200103|123456|636508800|before 1850|1850-|>1850|\
+            19th century|spring|15 March 1200 BC";
+        for value in unclear.split('|') {
+            assert_eq!((years(value), is_unknown(value)), (None, false), "{value}");
+        }
+        for value in ["", "?", "Unknown", "n.d.", "N/A", "0", "0000-00-00", "9999", "===NONE==="] {
+            assert_eq!((years(value), is_unknown(value)), (None, true), "{value}");
+        }
+    }
+}
