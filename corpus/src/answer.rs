@@ -35,6 +35,9 @@ pub struct Head {
     pub from: u64,
     /// The number of rows in the whole list, if it is known.
     pub total: Option<u64>,
+    /// Sums over the whole of a table, given with [`Page::total`](crate::question::Page::total): of
+    /// the counts, and of the reference counts of keywords or the spread that words are ranked by.
+    pub sums: Option<[f64; 2]>,
     /// Whether rows follow the last one given.
     pub more: bool,
     /// The parts that a partial answer lacks. The answer is complete if there are none.
@@ -54,7 +57,8 @@ pub enum Cell {
     Real(f64),
     /// Text from the corpus.
     Text(String),
-    /// A key: one string a level in tables, one a token in a sorted concordance.
+    /// A key: one string a level in tables, one a token in a sorted concordance. Also a stretch
+    /// of an [itemized](crate::question::View::itemized) line.
     Key(Vec<String>),
     /// The values of the text types that [`Head::refs`] names.
     Refs(Vec<String>),

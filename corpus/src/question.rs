@@ -4,6 +4,8 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
+use crate::cql::PatternSpec;
+
 /// One question about one corpus.
 #[derive(Clone, Debug)]
 pub struct Question {
@@ -81,7 +83,8 @@ pub enum Step {
         /// The key.
         value: String,
     },
-    /// Keeps the first hit of each key of these criteria.
+    /// Keeps the first hit of each key of these criteria. Given the name of a structure, it keeps
+    /// the first that starts in each instance.
     Unique(String),
     /// Keeps the hits with the lowest hash of the seed and their span.
     Sample {
@@ -89,6 +92,13 @@ pub enum Step {
         size: u64,
         /// The seed.
         seed: u64,
+    },
+    /// Drops the hits that [`Having`](Self::Having) keeps.
+    Lacking {
+        /// One criterion, or several with the values apart by tabs.
+        criterion: String,
+        /// The key.
+        value: String,
     },
 }
 
@@ -137,6 +147,8 @@ pub struct RowFilter {
     pub only: Option<Vec<String>>,
     /// None of these keys.
     pub except: Vec<String>,
+    /// Patterns that a key's first level must match (`true`), or must not.
+    pub patterns: Vec<(PatternSpec, bool)>,
 }
 
 /// The options of a concordance.
@@ -153,7 +165,7 @@ pub struct Search {
 /// The order of a concordance.
 #[derive(Clone, Debug, Default)]
 pub struct Sort {
-    /// Criteria, or `left`, `right` or `node`.
+    /// Criteria, or `left`, `right`, `node` or `random`.
     pub criteria: String,
     /// `bytes` or a BCP 47 tag. The default is the corpus's locale, else Unicode's order.
     pub collation: Option<String>,
@@ -178,6 +190,10 @@ pub struct View {
     pub no_glue: bool,
     /// The text types given with each line; by default the document's id.
     pub refs: Option<Vec<String>>,
+    /// Gives each of a line's three stretches as a [`Cell::Key`](crate::Cell::Key): the tags before
+    /// its first token, then for each token its attributes and the tags after it. Tags that stand
+    /// together share a string, and have no attributes.
+    pub itemized: bool,
 }
 
 /// The options of a frequency list.
@@ -189,8 +205,22 @@ pub struct Freq {
     pub types: Option<String>,
     /// Whether a list by text types alone also has those with no hits.
     pub empty: bool,
+    /// The order, unless the list is by position.
+    pub rank: FreqRank,
     /// Which rows to keep.
     pub filter: RowFilter,
+}
+
+/// What a frequency list is ordered by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FreqRank {
+    /// Hits, most first.
+    #[default]
+    Count,
+    /// Hits for each token of the row's base, most first.
+    Rate,
+    /// The bytes of one level of the key, counted from 0.
+    Level(usize),
 }
 
 /// The options of a trend.
@@ -246,6 +276,10 @@ pub enum CollocRank {
     MinSens,
     /// logDice.
     LogDice,
+    /// Mutual information times ln(count + 1).
+    MiLogCount,
+    /// The count as a share of the collocate's frequency.
+    Share,
 }
 
 /// The options of a word list.
@@ -263,6 +297,8 @@ pub struct Words {
     pub extras: Extras,
     /// The order.
     pub rank: WordRank,
+    /// Bounds on the documents or the ARF of a row, where those give the order.
+    pub spread: Option<RangeInclusive<u64>>,
     /// Which rows to keep.
     pub filter: RowFilter,
 }

@@ -52,7 +52,8 @@ pub(crate) struct Wanted {
 pub(crate) enum Sieve {
     Outermost,
     Filter { window: (Bound, Bound), query: String, keep: bool, not_self: bool },
-    Having { levels: Vec<Reading>, key: Vec<u8> },
+    Having { levels: Vec<Reading>, key: Vec<u8>, keep: bool },
+    FirstIn(String),
 }
 
 /// A hit's name in the corpus. They sort as hits do.
@@ -201,16 +202,22 @@ pub(crate) struct Layout {
     pub show: Vec<String>,
     pub structures: Vec<String>,
     pub glue: bool,
+    pub itemized: bool,
     pub refs: Vec<Field>,
 }
 
 /// A concordance line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Line {
-    pub left: String,
-    pub node: String,
-    pub right: String,
+    /// The left context, the hit and the right context.
+    pub stretches: [Stretch; 3],
     pub refs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Stretch {
+    Text(String),
+    Itemized(Vec<String>),
 }
 
 /// A row of a list of documents.

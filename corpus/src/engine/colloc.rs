@@ -44,6 +44,8 @@ impl Collocates<'_> {
             CollocRank::Ll => it.ll(),
             CollocRank::MinSens => it.min_sens(),
             CollocRank::LogDice => it.log_dice(),
+            CollocRank::MiLogCount => it.mi() * it.count.ln_1p(),
+            CollocRank::Share => it.count / it.freq,
         })
     }
 }
@@ -125,7 +127,7 @@ impl<'a> Inquiry<'a> {
         let listing = self.rank(
             &table,
             &chosen.parts,
-            &Sift::new(&colloc.filter, table.levels.len()),
+            &Sift::new(&colloc.filter, table.levels.len())?,
             page,
             &mut order,
         )?;

@@ -8,7 +8,7 @@ use super::selection::{Chosen, hits_in};
 use crate::cql::Bound;
 use crate::lists::decode;
 use crate::question::{Page, Search, Selection};
-use crate::round::{HitId, Layout, Line, Task};
+use crate::round::{HitId, Layout, Line, Stretch, Task};
 use crate::{Answer, Cell, Error, Head, PartRef, Result};
 
 /// The most bytes of lines that are fetched in one round, as [`Layout::bytes`] reckons them.
@@ -39,7 +39,12 @@ impl Layout {
 impl<'a> Inquiry<'a> {
     pub fn search(&self, selection: &Selection, search: &Search, page: Page) -> Result<Answer<'a>> {
         let (layout, chosen) = (self.layout(&search.view, "40#")?, self.choose(selection)?);
+        let random = search.sort.as_ref().is_some_and(|sort| sort.criteria.trim() == "random");
         let (mut head, found) = match &search.sort {
+            Some(sort) if random && (sort.index || sort.at.is_some()) => {
+                return Err(Error::Usage("a random order has no keys to list or start at".into()));
+            }
+            Some(_) if random => self.in_random_order(chosen, page)?,
             Some(sort) if sort.index => return self.index(chosen, sort, page),
             Some(sort) => self.in_sorted_order(chosen, sort, page)?,
             None if search.uncounted && !page.total && page.end() < EARLY => {
@@ -48,7 +53,7 @@ impl<'a> Inquiry<'a> {
             None => self.in_corpus_order(chosen, page)?,
         };
         head.columns = vec!["start", "end", "left", "node", "right", "refs"];
-        head.columns.extend(search.sort.as_ref().map(|_| "key"));
+        head.columns.extend(search.sort.as_ref().filter(|_| !random).map(|_| "key"));
         (head.refs, head.hits) = (layout.refs.iter().map(name).collect(), head.total);
         let inquiry = self.clone();
         let (size, shown) = (LINE_BYTES.min(self.engine.budget.buffer()), layout.clone());
@@ -56,7 +61,10 @@ impl<'a> Inquiry<'a> {
         let rows = in_weighed_batches(found, size, weight, move |found| {
             let lines = inquiry.lines(found.iter().map(|(id, _)| *id), &layout)?;
             let cells = |((id, key), line): ((HitId, Option<Vec<String>>), Line)| {
-                let texts = [line.left, line.node, line.right].map(Cell::Text);
+                let texts = line.stretches.map(|stretch| match stretch {
+                    Stretch::Text(text) => Cell::Text(text),
+                    Stretch::Itemized(items) => Cell::Key(items),
+                });
                 let span = [id.span().start, id.span().end].map(Cell::Int);
                 span.into_iter()
                     .chain(texts)
@@ -112,6 +120,15 @@ impl<'a> Inquiry<'a> {
         let head = page.head(ids.len() as u64);
         let head = Head { total: head.total.filter(|_| !head.more), ..head };
         Ok((head, Box::new(page.cut(ids.into_iter().map(|id| Ok((id, None)))))))
+    }
+
+    /// The order in which ever larger samples take the hits.
+    fn in_random_order(&self, chosen: Chosen, page: Page) -> Result<(Head, Found<'a>)> {
+        let total = self.counts(&chosen)?.iter().sum();
+        let task = Task::Sample { hits: chosen.hits, size: page.end().min(total), seed: 0 };
+        let ids =
+            self.merge(task, &chosen.parts)?.1.map(|_, id| Ok((HitId::from_bytes(id)?, None)));
+        Ok((page.head(total), Box::new(page.cut(ids))))
     }
 
     /// Counts first, then asks for the hits of those parts that the page touches.

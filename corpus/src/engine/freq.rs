@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::inquiry::{Inquiry, has_bins, in_batches, rate};
 use super::names::heading;
-use super::ranking::{BATCH, ByCount, Listing, Sift, TableRows};
+use super::ranking::{BATCH, Listing, Ranking, Sift, TableRows, real_score};
 use super::selection::Chosen;
 use crate::cql::Field;
 use crate::lists::{Row, SEPARATOR, Sums, levels, split_key};
-use crate::question::{Freq, Page, Selection};
+use crate::question::{Freq, FreqRank, Page, Selection};
 use crate::round::{Items, Mode, Reading, Table};
 use crate::{Answer, Cell, Error, Head, Result};
 
@@ -48,6 +48,49 @@ impl TextTypes {
             .map(|(_, level)| level)
             .collect::<Vec<_>>()
             .join(&SEPARATOR)
+    }
+}
+
+/// The place in a row's numbers of its base, while rows are ranked by their rates.
+const BASE: usize = 1;
+
+/// The order of a frequency list.
+struct FreqOrder<'i> {
+    inquiry: &'i Inquiry<'i>,
+    text_types: Option<&'i TextTypes>,
+    rank: FreqRank,
+}
+
+impl Ranking for FreqOrder<'_> {
+    fn complete(&self, rows: &mut Vec<Row>) -> Result<()> {
+        if self.rank == FreqRank::Rate {
+            let bases = self.inquiry.bases(rows, self.text_types, None)?;
+            rows.iter_mut()
+                .zip(bases)
+                .for_each(|(row, base)| row.numbers[BASE] = base.unwrap_or(1));
+        }
+        Ok(())
+    }
+
+    fn score(&self, row: &Row) -> u64 {
+        match self.rank {
+            FreqRank::Count => row.numbers[0],
+            FreqRank::Rate if row.numbers[BASE] > 0 => {
+                real_score(row.numbers[0] as f64 / row.numbers[BASE] as f64)
+            }
+            FreqRank::Rate | FreqRank::Level(_) => 0,
+        }
+    }
+
+    fn bound(&self, count: u64) -> Option<u64> {
+        (self.rank == FreqRank::Count).then_some(count)
+    }
+
+    fn tie_break(&self, row: &Row, out: &mut Vec<u8>) {
+        if let FreqRank::Level(level) = self.rank {
+            out.extend(split_key(&row.key).nth(level).unwrap_or_default());
+            out.push(SEPARATOR);
+        }
     }
 }
 
@@ -95,25 +138,24 @@ impl<'a> Inquiry<'a> {
         };
         let (names, sift) = (
             table.levels.iter().map(|it| heading(&it.level)).collect(),
-            Sift::new(&freq.filter, table.levels.len()),
+            Sift::new(&freq.filter, table.levels.len())?,
         );
         let (text_types, bins) = (TextTypes::new(&table.levels), bins(&table.levels)?);
         let every =
             text_types.as_ref().filter(|it| freq.empty && it.places.len() == table.levels.len());
         let sift = if every.is_some() || bins.is_some() { sift.with_empty_rows() } else { sift };
+        let mut order =
+            FreqOrder { inquiry: self, text_types: text_types.as_ref(), rank: freq.rank };
         let listing = match (&freq.types, bins) {
             (None, None) if every.is_none() => {
-                self.rank(&table, &chosen.parts, &sift, page, &mut ByCount)?
+                self.rank(&table, &chosen.parts, &sift, page, &mut order)?
             }
             (types, None) => {
                 let (hits, mut rows) = self.with_types(table, &chosen, types.as_deref())?;
                 if let Some(every) = every {
                     rows = Box::new(fill_in(rows, self.table(&every.table, &self.parts, None)?.1));
                 }
-                let rows = rows.filter(|row| {
-                    row.as_ref().map_or(true, |row| sift.passes(&row.key, row.numbers[0]))
-                });
-                let listing = self.rank_all(rows, page, &ByCount)?;
+                let listing = self.rank_all(sift.apply(rows), page, &order)?;
                 Listing { head: Head { hits: Some(hits), ..listing.head }, ..listing }
             }
             (types, Some(bins)) => {
@@ -123,8 +165,7 @@ impl<'a> Inquiry<'a> {
                 let keys = (0..bins).map(|bin| bin.to_string().into_bytes());
                 let rows =
                     keys.map(|key| filled.remove(&key).unwrap_or(Row { key, numbers: [0; 4] }));
-                let rows: Vec<Row> =
-                    rows.filter(|row| sift.passes(&row.key, row.numbers[0])).collect();
+                let rows: Vec<Row> = sift.apply(rows.map(Ok)).collect::<Result<_>>()?;
                 Listing {
                     head: Head { hits: Some(hits), ..page.head(rows.len() as u64) },
                     rows: Box::new(page.cut(rows.into_iter().map(Ok))),

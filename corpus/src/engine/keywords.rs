@@ -36,6 +36,10 @@ impl ByKeyness {
 }
 
 impl Ranking for ByKeyness {
+    fn addend(&self, row: &Row) -> f64 {
+        row.numbers[REFERENCE] as f64
+    }
+
     fn score(&self, row: &Row) -> u64 {
         let it = self.keyness(row);
         real_score(match self.rank {
@@ -61,15 +65,10 @@ impl<'a> Inquiry<'a> {
             .1
             .rows()
             .peekable();
-        let sift = Sift::new(&keywords.items.filter, table.levels.len());
-        let passes = |row: &Row| {
-            sift.passes(&row.key, row.numbers[0])
-                && (!table.docf || row.numbers[1] >= keywords.min_docf)
-        };
-        let focus = self
-            .table(&table, &self.parts, None)?
-            .1
-            .rows()
+        let sift = Sift::new(&keywords.items.filter, table.levels.len())?;
+        let passes = |row: &Row| !table.docf || row.numbers[1] >= keywords.min_docf;
+        let focus = sift
+            .apply(self.table(&table, &self.parts, None)?.1.rows())
             .filter(|row| row.as_ref().map_or(true, passes));
         let joined = focus.map(|row| {
             let mut row = row?;

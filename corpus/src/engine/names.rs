@@ -111,6 +111,7 @@ impl Inquiry<'_> {
             left: bound(&view.left, true)?,
             right: bound(&view.right, false)?,
             glue: !view.no_glue && show.len() == 1,
+            itemized: view.itemized,
             show,
             structures: view
                 .structures

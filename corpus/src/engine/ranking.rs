@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::inquiry::{Inquiry, in_batches};
 use super::selection::written_key;
+use crate::cql::Pattern;
 use crate::lists::{Merge, Order, Row, Sorter, Stash, numbers, push_numbers, split_key};
 use crate::question::{Page, RowFilter};
 use crate::round::{Table, Task, Want};
@@ -38,6 +39,11 @@ pub trait Ranking {
     /// Appends what orders rows of equal score before their keys do.
     fn tie_break(&self, _row: &Row, _out: &mut Vec<u8>) {}
 
+    /// What a row adds to the second of [`Head::sums`].
+    fn addend(&self, _row: &Row) -> f64 {
+        0.0
+    }
+
     /// Learns the number of hits, before any row is scored.
     fn set_hits(&mut self, _hits: u64) {}
 }
@@ -66,21 +72,25 @@ pub struct Sift {
     max_count: u64,
     only: Option<HashSet<Vec<u8>>>,
     except: HashSet<Vec<u8>>,
+    patterns: Vec<(Pattern, bool)>,
 }
 
 impl Sift {
     /// Whatever the filter says, a key needs a count of 1 to be a row.
-    pub fn new(filter: &RowFilter, levels: usize) -> Self {
+    pub fn new(filter: &RowFilter, levels: usize) -> Result<Self> {
         let keys =
             |texts: &Vec<String>| texts.iter().map(|text| written_key(text, levels)).collect();
         let (min_count, max_count) =
             (filter.min_count.max(1), filter.max_count.unwrap_or(u64::MAX));
-        Self {
+        let patterns = filter.patterns.iter().cloned();
+        let patterns = patterns.map(|(spec, wanted)| Ok((Pattern::new(spec)?, wanted)));
+        Ok(Self {
             min_count,
             max_count,
             only: filter.only.as_ref().map(keys),
             except: keys(&filter.except),
-        }
+            patterns: patterns.collect::<Result<_>>()?,
+        })
     }
 
     /// Lets rows with no hits pass too, unless a higher count is asked for.
@@ -89,14 +99,27 @@ impl Sift {
     }
 
     /// A listed key also stands for the rows that have it as their first level.
-    pub fn passes(&self, key: &[u8], count: u64) -> bool {
+    pub fn passes(&self, key: &[u8], count: u64) -> Result<bool> {
         let first = || split_key(key).next().unwrap_or(key);
         let listed = |keys: &HashSet<Vec<u8>>| {
             !keys.is_empty() && (keys.contains(key) || keys.contains(first()))
         };
-        (self.min_count..=self.max_count).contains(&count)
+        let mut passes = (self.min_count..=self.max_count).contains(&count)
             && self.only.as_ref().is_none_or(listed)
-            && !listed(&self.except)
+            && !listed(&self.except);
+        for (pattern, wanted) in &self.patterns {
+            passes = passes && pattern.matches(&String::from_utf8_lossy(first()))? == *wanted;
+        }
+        Ok(passes)
+    }
+
+    /// The rows that pass.
+    pub fn apply(
+        &self,
+        rows: impl Iterator<Item = Result<Row>>,
+    ) -> impl Iterator<Item = Result<Row>> {
+        let passing = |row: Row| Ok(self.passes(&row.key, row.numbers[0])?.then_some(row));
+        rows.filter_map(move |row| row.and_then(passing).transpose())
     }
 }
 
@@ -144,7 +167,7 @@ impl<'a> Inquiry<'a> {
         ranking.set_hits(hits);
         let mut passing = || {
             while let Some((key, numbers)) = sums.next()? {
-                if sift.passes(key, numbers[0]) {
+                if sift.passes(key, numbers[0])? {
                     return Ok(Some(Row { key: key.into(), numbers }));
                 }
             }
@@ -165,6 +188,7 @@ impl<'a> Inquiry<'a> {
     ) -> Result<Listing<'a>> {
         let (mut sorter, mut total, mut key) =
             (Sorter::new(&Stash::new(self.engine.budget), page.end()), 0, Vec::new());
+        let mut sums = [0.0; 2];
         for row in in_batches(rows, BATCH, |mut rows| ranking.complete(&mut rows).map(|()| rows)) {
             let row = row?;
             key.clear();
@@ -176,13 +200,15 @@ impl<'a> Inquiry<'a> {
                 push_numbers(value, &row.numbers);
             })?;
             total += 1;
+            sums = [sums[0] + row.numbers[0] as f64, sums[1] + ranking.addend(&row)];
         }
         let rows = Merge::new(sorter.finish()?, Order::BYTES)?.map(|key, value| {
             // A value says where the row's own key starts in the sort key, then has its numbers.
             let start = u32::from_le_bytes([value[0], value[1], value[2], value[3]]);
             Ok(Row { key: key[start as usize..].into(), numbers: numbers(&value[4..])? })
         });
-        Ok(Listing { head: page.head(total), rows: Box::new(page.cut(rows)) })
+        let head = Head { sums: page.total.then_some(sums), ..page.head(total) };
+        Ok(Listing { head, rows: Box::new(page.cut(rows)) })
     }
 
     /// The page, if `size` leaders from each holder are enough to prove it.
@@ -204,8 +230,8 @@ impl<'a> Inquiry<'a> {
         let mut rows: Vec<Row> = Vec::new();
         // Scores more rows, the most frequent first, given that no other has a count over `rest`.
         // Stops once the page is proven, and says whether the rows are then all there are.
-        let mut add = |mut more: Vec<Row>, rest: u64| {
-            more.retain(|row| sift.passes(&row.key, row.numbers[0]));
+        let mut add = |more: Vec<Row>, rest: u64| {
+            let mut more: Vec<Row> = sift.apply(more.into_iter().map(Ok)).collect::<Result<_>>()?;
             more.sort_unstable_by_key(|row| row.numbers[0]);
             loop {
                 let size = 8 * rows.len().max(page.end() as usize + 4);

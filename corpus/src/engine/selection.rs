@@ -94,7 +94,18 @@ impl Inquiry<'_> {
                     self.find_frequent(&parse(query)?, &mut chosen.hits)?;
                     Sieve::Filter { window, query: query.clone(), keep: *keep, not_self: *not_self }
                 }
-                Step::Having { criterion, value } => self.having(criterion, value, &chosen)?,
+                Step::Having { criterion, value } => {
+                    self.having(criterion, value, true, &chosen)?
+                }
+                Step::Lacking { criterion, value } => {
+                    self.having(criterion, value, false, &chosen)?
+                }
+                Step::Unique(name)
+                    if self.shape().structures.contains_key(name)
+                        && self.shape().schema.attribute(name).is_none() =>
+                {
+                    Sieve::FirstIn(name.clone())
+                }
                 Step::Unique(criteria) => {
                     let levels = self
                         .criteria(criteria, &chosen)?
@@ -143,7 +154,7 @@ impl Inquiry<'_> {
         level.lower || matches!(&level.field, Field::Token(name) if derived(name))
     }
 
-    fn having(&self, criterion: &str, value: &str, chosen: &Chosen) -> Result<Sieve> {
+    fn having(&self, criterion: &str, value: &str, keep: bool, chosen: &Chosen) -> Result<Sieve> {
         let levels = self.readings(criterion, chosen)?;
         let values = value.splitn(levels.len(), '\t').zip(&levels).map(|(value, reading)| {
             if self.is_lower(&reading.level) { value.to_lowercase() } else { value.into() }
@@ -155,7 +166,7 @@ impl Inquiry<'_> {
                 levels.len()
             )));
         }
-        Ok(Sieve::Having { levels, key })
+        Ok(Sieve::Having { levels, key, keep })
     }
 
     /// Replaces the steps so far by the hits that the first `limit` records name; with `firsts`,

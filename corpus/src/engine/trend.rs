@@ -83,7 +83,7 @@ impl<'a> Inquiry<'a> {
         let text_types =
             text_types.ok_or_else(|| Error::Usage("a trend cannot be split by position".into()))?;
         let names = readings.iter().map(|reading| heading(&reading.level)).collect();
-        let sift = Sift::new(&trend.filter, readings.len() - 1);
+        let sift = Sift::new(&trend.filter, readings.len() - 1)?;
         let table = Table { items: Items::Hits(chosen.hits.clone()), levels: readings, docf: true };
 
         let bases = self.short_table(&text_types.table, &self.parts)?.1;
@@ -103,7 +103,7 @@ impl<'a> Inquiry<'a> {
             let none = || format!("no value of {} holds a year", name(&date));
             return Err(Error::Usage(unplaced.unwrap_or_else(none)));
         }
-        let series = if trend.split.is_some() { series(&counts, &sift) } else { vec![Vec::new()] };
+        let series = if trend.split.is_some() { series(&counts, &sift)? } else { vec![Vec::new()] };
 
         let (total, rated, types) = (
             periods.len() as u64 * series.len() as u64,
@@ -153,11 +153,11 @@ fn periods<'k>(keys: impl Iterator<Item = &'k Vec<u8>>, step: u32) -> Vec<Vec<u8
 }
 
 /// The keys of a split that pass the filter, each after a separator, in byte order.
-fn series(counts: &HashMap<Vec<u8>, Numbers>, sift: &Sift) -> Vec<Vec<u8>> {
+fn series(counts: &HashMap<Vec<u8>, Numbers>, sift: &Sift) -> Result<Vec<Vec<u8>>> {
     let mut totals = BTreeMap::<&[u8], u64>::new();
     counts.iter().for_each(|(key, numbers)| *totals.entry(split(key).1).or_default() += numbers[0]);
-    let passing = totals
-        .into_iter()
-        .filter(|(key, total)| sift.passes(key.get(1..).unwrap_or_default(), *total));
-    passing.map(|(key, _)| key.to_vec()).collect()
+    let passing = |(key, total): (&[u8], u64)| {
+        Ok(sift.passes(key.get(1..).unwrap_or_default(), total)?.then(|| key.to_vec()))
+    };
+    totals.into_iter().map(passing).filter_map(Result::transpose).collect()
 }

@@ -1,5 +1,7 @@
 //! Lists of words and of n-grams.
 
+use std::ops::RangeInclusive;
+
 use super::count::{ARF, DOCF};
 use super::inquiry::{Inquiry, in_batches, rate};
 use super::names::name;
@@ -38,6 +40,7 @@ struct WordOrder<'a> {
     inquiry: Inquiry<'a>,
     table: Table,
     rank: WordRank,
+    spread: RangeInclusive<u64>,
 }
 
 impl WordOrder<'_> {
@@ -46,18 +49,30 @@ impl WordOrder<'_> {
     }
 
     fn add_spread(&self, rows: &mut [Row]) -> Result<()> {
-        let (table, _) = narrowed(&self.table, rows.iter().map(|row| row.key.clone()).collect());
-        if rows.is_empty() {
-            Ok(())
-        } else {
-            self.inquiry.add_spread(table, &self.inquiry.parts, rows)
-        }
+        // A holder keeps all the keys of a round in memory.
+        rows.chunks_mut((self.inquiry.engine.budget.buffer() / 32).max(1)).try_for_each(|rows| {
+            let keys = rows.iter().map(|row| row.key.clone()).collect();
+            self.inquiry.add_spread(narrowed(&self.table, keys).0, &self.inquiry.parts, rows)
+        })
     }
 }
 
 impl Ranking for WordOrder<'_> {
     fn complete(&self, rows: &mut Vec<Row>) -> Result<()> {
-        if self.needs_spread() { self.add_spread(rows) } else { Ok(()) }
+        if self.needs_spread() {
+            self.add_spread(rows)?;
+            let bounds = *self.spread.start() as f64..=*self.spread.end() as f64;
+            rows.retain(|row| bounds.contains(&self.addend(row)));
+        }
+        Ok(())
+    }
+
+    fn addend(&self, row: &Row) -> f64 {
+        match self.rank {
+            WordRank::Docf => row.numbers[DOCF] as f64,
+            WordRank::Arf => f64::from_bits(row.numbers[ARF]),
+            WordRank::Count | WordRank::Key | WordRank::Ending => 0.0,
+        }
     }
 
     fn score(&self, row: &Row) -> u64 {
@@ -117,11 +132,16 @@ impl<'a> Inquiry<'a> {
         let readings = fields.into_iter().map(Reading::at_start).collect();
         let table =
             Table { items: Items::Tokens { token: None, pattern }, levels: readings, docf: false };
-        let mut order = WordOrder { inquiry: self.clone(), table: table.clone(), rank: words.rank };
+        let mut order = WordOrder {
+            inquiry: self.clone(),
+            table: table.clone(),
+            rank: words.rank,
+            spread: words.spread.clone().unwrap_or(0..=u64::MAX),
+        };
         let listing = self.rank(
             &table,
             &self.parts,
-            &Sift::new(&words.filter, table.levels.len()),
+            &Sift::new(&words.filter, table.levels.len())?,
             page,
             &mut order,
         )?;
@@ -183,7 +203,7 @@ impl<'a> Inquiry<'a> {
         let listing = self.rank(
             &table,
             &self.parts,
-            &Sift::new(&ngrams.filter, table.levels.len()),
+            &Sift::new(&ngrams.filter, table.levels.len())?,
             page,
             &mut ByCount,
         )?;

@@ -326,8 +326,14 @@ impl<'a> Keys<'a> {
         Some(self.slots.intern(&self.key))
     }
 
-    /// Keeps the hits that count under `key`.
-    pub fn retain_having(&mut self, hits: &mut Hits, key: &[u8], patch: &Patch) -> Result<()> {
+    /// Keeps the hits that count under `key`, or without `keep` the others.
+    pub fn retain_having(
+        &mut self,
+        hits: &mut Hits,
+        key: &[u8],
+        keep: bool,
+        patch: &Patch,
+    ) -> Result<()> {
         if self.bytes() > patch.run.budget.buffer() / 4 {
             self.clear();
         }
@@ -335,7 +341,12 @@ impl<'a> Keys<'a> {
         self.visit_all(&hits.list, &hits.labels, patch, |hit, slot| {
             kept.extend((Some(slot) == wanted).then_some(*hit))
         })?;
-        hits.list = kept;
+        if keep {
+            hits.list = kept;
+        } else {
+            let mut found = kept.iter().map(|hit| (hit.open(), hit.end)).peekable();
+            hits.list.retain(|hit| found.next_if_eq(&(hit.open(), hit.end)).is_none());
+        }
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::cql::Field;
 use crate::lists::encode;
 use crate::matching::Hit;
 use crate::part::{Structure, TokenColumn, gap};
-use crate::round::{HitId, Layout, Line};
+use crate::round::{HitId, Layout, Line, Stretch};
 use crate::{Error, Part, Result};
 
 /// The structure that stands where the source had no space.
@@ -30,10 +30,14 @@ pub fn lines(job: &Job, hits: &[HitId], layout: &Layout) -> Result<Output> {
             &document,
         );
         let context = window.context(&hit);
-        let [left, node, right] =
-            [context.start..hit.start, hit.start..hit.end, hit.end..context.end]
-                .map(|it| printer.line(it, &document));
-        spool.push(&id.to_bytes(), &encode(&Line { left, node, right, refs: refs.at(&hit) }))?;
+        let stretches =
+            [context.start..hit.start, hit.start..hit.end, hit.end..context.end].map(|it| {
+                match layout.itemized {
+                    true => Stretch::Itemized(printer.items(it, &document)),
+                    false => Stretch::Text(printer.line(it, &document)),
+                }
+            });
+        spool.push(&id.to_bytes(), &encode(&Line { stretches, refs: refs.at(&hit) }))?;
     }
     Ok(Output::new(0, vec![spool.finish()?]))
 }
@@ -151,6 +155,22 @@ impl<'a> Printer<'a> {
                 }));
             }
         }
+    }
+
+    /// The tags before the first token, then each token's attributes and the tags after it.
+    fn items(&self, range: Range<u32>, document: &Range<u32>) -> Vec<String> {
+        let (mut items, mut tags) = (Vec::new(), String::new());
+        self.walk(range, document, |piece| match piece {
+            Piece::Tag(Mark::Open(structure, _)) => tags.extend(["<", structure.name(), ">"]),
+            Piece::Tag(Mark::Empty(structure, _)) => tags.extend(["<", structure.name(), "/>"]),
+            Piece::Tag(close) => close.write(&mut tags),
+            Piece::Token(position) => {
+                items.push(std::mem::take(&mut tags));
+                items.extend(self.columns.iter().map(|column| column.value(position).into()));
+            }
+        });
+        items.push(tags);
+        items
     }
 
     /// Running text, with no space at its edges or at glue.

@@ -13,7 +13,7 @@ use crate::cql::ast::{Parsed, Token};
 use crate::cql::{self, Anchor, Level, Pattern};
 use crate::lists::Order;
 use crate::matching::{Compiler, Hit, Hits, Innermost, Plan, Site};
-use crate::part::gap;
+use crate::part::{Structure, gap};
 use crate::round::{HitId, Items, Sieve, Task, Wanted};
 use crate::{Result, Round};
 
@@ -109,7 +109,9 @@ struct Filter<'a> {
 enum Thinning<'a> {
     Outermost,
     Filter(Box<Filter<'a>>),
-    Having(Box<RefCell<Keys<'a>>>, &'a [u8]),
+    Having(Box<RefCell<Keys<'a>>>, &'a [u8], bool),
+    /// The structure, unless the part lacks it.
+    FirstIn(Option<Box<Structure<'a>>>),
 }
 
 /// What a step remembers within a run.
@@ -120,6 +122,8 @@ struct Memory {
     /// A filter's matches, and the place of the last look among them.
     matches: Option<Innermost>,
     near: usize,
+    /// The instances that have had a hit and may have more, outermost first.
+    served: Vec<u32>,
 }
 
 /// A selection, compiled for one site.
@@ -190,13 +194,15 @@ impl<'a> Selector<'a> {
                         not_self: *not_self,
                     }))
                 }
-                Sieve::Having { levels, key } => {
+                Sieve::FirstIn(name) => Thinning::FirstIn(site.part.structure(name).map(Box::new)),
+                Sieve::Having { levels, key, keep } => {
                     labelled |= uses_labels(levels.iter().map(|reading| &reading.level));
                     Thinning::Having(
                         Box::new(
                             Keys::new(site.part, &round.shape, levels, &parsed.labels)?.into(),
                         ),
                         key,
+                        *keep,
                     )
                 }
             });
@@ -238,8 +244,12 @@ impl<'a> Selector<'a> {
                     _ if hits.list.is_empty() => break,
                     Thinning::Outermost => keep_outermost(&mut hits.list, &mut memory.reach),
                     Thinning::Filter(filter) => filter.apply(hits, patch, memory)?,
-                    Thinning::Having(keys, key) => {
-                        keys.borrow_mut().retain_having(hits, key, patch)?
+                    Thinning::FirstIn(None) => hits.list.clear(),
+                    Thinning::FirstIn(Some(structure)) => {
+                        keep_firsts(&mut hits.list, structure, &mut memory.served)
+                    }
+                    Thinning::Having(keys, key, keep) => {
+                        keys.borrow_mut().retain_having(hits, key, *keep, patch)?
                     }
                 }
             }
@@ -257,6 +267,17 @@ fn keep_outermost(hits: &mut Vec<Hit>, reach: &mut u32) {
         same_start
     });
     hits.retain(|hit| std::mem::replace(reach, hit.close().max(*reach)) < hit.close());
+}
+
+/// A hit belongs to the innermost instance around its first token, as it does for text types.
+fn keep_firsts(hits: &mut Vec<Hit>, structure: &Structure, served: &mut Vec<u32>) {
+    hits.retain(|hit| {
+        let position = hit.start.min(hit.document_end - 1);
+        while served.pop_if(|last| structure.span(*last).end <= position).is_some() {}
+        let first = structure.around(position).next().filter(|it| served.last() != Some(it));
+        served.extend(first);
+        first.is_some()
+    });
 }
 
 impl Filter<'_> {

@@ -131,6 +131,47 @@ fn lines_equal_the_scan() {
     });
 }
 
+#[test]
+fn an_itemized_line_has_each_attribute_and_tag_apart() {
+    trials(Size::Small, 7, 5, |scope, random| {
+        let (text, (selection, hits)) = (scope.text(), scope.selection(random, 1));
+        let (show, structures) = (vec!["word".into(), "tag".into()], vec!["s".into()]);
+        let view = View { show, structures, itemized: true, ..View::default() };
+        let node = |hit: &Hit| {
+            let mut items = vec![String::new()];
+            for at in hit.start..hit.end {
+                let sentence = &text.around("s", at).unwrap().span;
+                items.last_mut().unwrap().extend((sentence.start == at).then_some("<s>"));
+                items.extend([text.value("word", at), text.value("tag", at)]);
+                items.push(if sentence.end == at + 1 { "</s>" } else { "" }.into());
+            }
+            vec![Cell::Key(items)]
+        };
+        let expected = Expected::new(&["node"], hits.iter().map(node)).of_hits(&hits);
+        let operation = Operation::Search(selection, Search { view, ..Search::default() });
+        scope.check(random, operation, &expected);
+    });
+}
+
+#[test]
+fn a_random_order_is_the_same_everywhere_and_has_each_hit_once() {
+    let moved = std::cell::Cell::new(false);
+    trials(Size::Small, 7, 5, |scope, random| {
+        let (selection, hits) = scope.selection(random, 1);
+        let operation =
+            search(selection, Some(Sort { criteria: "random".into(), ..Sort::default() }));
+        let (_, lines) = scope.page(random, &operation, Page::default(), &SPAN);
+        let mut in_order: Vec<Row> = hits.iter().map(span).collect();
+        moved.set(moved.get() || lines != in_order);
+        for line in &lines {
+            in_order.swap_remove(in_order.iter().position(|it| it == line).unwrap());
+        }
+        assert!(in_order.is_empty());
+        scope.check(random, operation, &Expected::new(&SPAN, lines).of_hits(&hits));
+    });
+    assert!(moved.get());
+}
+
 fn check_sort(scope: &Scope, random: &mut Random) {
     let (selection, hits) = scope.selection(random, 1);
     let (criteria, collation) = (random.criteria(&hits), random.pick(&["bytes", "cs"]));

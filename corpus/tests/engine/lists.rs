@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use sirenia_corpus::Cell;
-use sirenia_corpus::question::{Extras, KeywordRank, Keywords, Ngrams, Operation, WordRank, Words};
+use sirenia_corpus::question::{
+    Extras, KeywordRank, Keywords, Ngrams, Operation, Page, WordRank, Words,
+};
 
 use crate::model::criteria::Criteria;
 use crate::model::measures::{Key, Table, arf, association, by_count, docf, keeps, tabulate};
@@ -34,6 +36,10 @@ fn check_words(scope: &Scope, random: &mut Random) {
         arf: rank == WordRank::Arf || random.percent(20),
     };
     let mut rows = by_count(table, &filter);
+    let spread = (rank == WordRank::Docf && random.percent(50)).then_some(2..=3);
+    rows.retain(|(_, hits)| spread.iter().all(|it| it.contains(&(docf(hits) as u64))));
+    let sum = |figure: fn(&[Hit]) -> usize| rows.iter().map(|it| figure(&it.1) as f64).sum::<f64>();
+    let sums = [sum(<[Hit]>::len), if rank == WordRank::Docf { sum(docf) } else { 0.0 }];
     let reversed = |part: &String| part.chars().rev().collect::<String>();
     match rank {
         WordRank::Count => {}
@@ -55,8 +61,23 @@ fn check_words(scope: &Scope, random: &mut Random) {
         .extend(extras.docf.then_some("docf").into_iter().chain(extras.arf.then_some("arf")));
     expected.ranked_by = (rank == WordRank::Arf).then_some("arf");
     let (attributes, pattern) = (owned(&attributes), regex.map(|(text, _)| text.into()));
-    let words =
-        Words { attributes, pattern, regex: true, ignore_case: false, extras, rank, filter };
+    let words = Words {
+        attributes,
+        pattern,
+        regex: true,
+        ignore_case: false,
+        extras,
+        rank,
+        spread,
+        filter,
+    };
+    if rank != WordRank::Arf {
+        let page = Page { from: 0, limit: Some(1), total: true };
+        assert_eq!(
+            scope.page(random, &Operation::Words(words.clone()), page, &[]).0.sums,
+            Some(sums)
+        );
+    }
     scope.check(random, Operation::Words(words), &expected);
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sirenia_corpus::Cell;
 use sirenia_corpus::question::{
-    Colloc, CollocRank, Docs, Extras, Freq, Operation, Page, RowFilter, Step, Trend,
+    Colloc, CollocRank, Docs, Extras, Freq, FreqRank, Operation, Page, RowFilter, Step, Trend,
 };
 
 use crate::model::criteria::Criteria;
@@ -28,7 +28,12 @@ fn check_freq(scope: &Scope, random: &mut Random) {
     let table = tabulate(&hits, |hit| criteria.table_keys(scope.text(), hit));
     let filter = random.row_filter(table.keys());
     let types = random.percent(20).then(|| random.pick(&["lc", "feats"]));
-    let rows = by_count(table, &filter);
+    let (mut rows, mut rank) = (by_count(table, &filter), FreqRank::Count);
+    if random.percent(20) {
+        let level = criteria.0.len() - 1;
+        rows.sort_by_cached_key(|(key, _)| (key[level].clone(), key.clone()));
+        rank = FreqRank::Level(level);
+    }
     let row = |(key, hits): &(Key, Vec<Hit>)| {
         let variety = types.into_iter().flat_map(|attribute| variety(scope, attribute, hits));
         [Cell::Key(key.clone()), int(hits.len())].into_iter().chain(variety).collect()
@@ -39,6 +44,7 @@ fn check_freq(scope: &Scope, random: &mut Random) {
         by: Some(criteria.to_string()),
         types: types.map(String::from),
         empty: false,
+        rank,
         filter,
     };
     scope.check(random, Operation::Freq(selection.clone(), freq), &expected);
@@ -79,9 +85,17 @@ fn a_text_type_is_the_base_of_its_rate() {
         for key in bases.keys().filter(|_| empty) {
             table.entry(key.clone()).or_default();
         }
-        let rows = by_count(table, &RowFilter::default()).into_iter().map(row);
+        let mut rows = by_count(table, &RowFilter::default());
+        let rank = random.pick(&[FreqRank::Count, FreqRank::Rate]);
+        if rank == FreqRank::Rate {
+            let share = |(key, hits): &(Key, Vec<Hit>)| {
+                bases.get(key).map_or(-1.0, |base| hits.len() as f64 / base.len() as f64)
+            };
+            rows.sort_by(|a, b| share(b).total_cmp(&share(a)).then(a.0.cmp(&b.0)));
+        }
+        let rows = rows.into_iter().map(row);
         let expected = Expected::new(&["key", "count", "per_million", "base"], rows).of_hits(&hits);
-        let freq = Freq { by: Some(name.into()), empty, ..Freq::default() };
+        let freq = Freq { by: Some(name.into()), empty, rank, ..Freq::default() };
         scope.check(random, Operation::Freq(selection, freq), &expected);
     });
 }

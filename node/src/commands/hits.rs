@@ -86,7 +86,10 @@ impl Ask for Freq {
             [&self.by, &self.attr].into_iter().find(|it| !it.is_empty()).map(|it| it.join(", "));
         let (selection, by, filter) = self.tally.by(by.as_deref(), corpora)?;
         let (types, empty) = (self.tally.types.clone(), filter.min_count == 0);
-        Ok(Operation::Freq(selection, question::Freq { by, types, empty, filter }))
+        Ok(Operation::Freq(
+            selection,
+            question::Freq { by, types, empty, filter, ..Default::default() },
+        ))
     }
 }
 

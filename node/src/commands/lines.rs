@@ -46,6 +46,7 @@ impl Shown {
             structures: names(&self.structs),
             no_glue: self.no_glue,
             refs: refs.map(names),
+            itemized: false,
         }
     }
 }
@@ -56,7 +57,7 @@ pub fn names(typed: &[String]) -> Vec<String> {
 }
 
 /// On the left, a width of `5` or `1:s` counts backwards. Any other bound means what it says.
-fn leftward(width: &str) -> String {
+pub fn leftward(width: &str) -> String {
     let number = width.split_once(':').map_or(width, |(number, _)| number);
     let backwards = number.parse::<u64>().is_ok_and(|it| it > 0) && !number.starts_with('+');
     if backwards { format!("-{width}") } else { width.into() }
@@ -64,7 +65,7 @@ fn leftward(width: &str) -> String {
 
 #[derive(Args)]
 pub struct Search {
-    /// Sort by left, right, node, or criteria such as 'word/i 1>0~3>0'
+    /// Sort by left, right, node, random, or criteria such as 'word/i 1>0~3>0'
     #[arg(long, value_name = "CRITERIA", allow_hyphen_values = true)]
     sort: Option<String>,
     /// Sort as a language does, or by bytes [default: the corpus's locale, else Unicode's order]

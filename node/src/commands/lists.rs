@@ -88,6 +88,7 @@ impl Filter {
             max_count: self.max_count,
             only: keys(&self.only)?,
             except: keys(&self.except)?.unwrap_or_default(),
+            patterns: Vec::new(),
         })
     }
 }
@@ -149,6 +150,7 @@ impl Ask for Words {
             regex: self.regex,
             ignore_case: self.ignore_case,
             extras: self.with.extras(),
+            spread: None,
             rank: match self.rank {
                 WordOrder::Count => WordRank::Count,
                 WordOrder::Docf => WordRank::Docf,

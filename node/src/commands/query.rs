@@ -73,10 +73,14 @@ pub struct Steps {
     #[arg(long, num_args = 2, value_names = ["CRITERION", "VALUE"], allow_hyphen_values = true)]
     #[arg(hide_short_help = true)]
     having: Vec<String>,
+    /// Drop the lines behind a row of freq
+    #[arg(long, num_args = 2, value_names = ["CRITERION", "VALUE"], allow_hyphen_values = true)]
+    #[arg(hide_short_help = true)]
+    lacking: Vec<String>,
     /// How many stretches the criterion `position` cuts the corpus into
     #[arg(long, value_name = "N", hide_short_help = true)]
     bins: Option<u32>,
-    /// Keep the first hit of each key
+    /// Keep the first hit of each key, or of each structure such as s
     #[arg(long, value_name = "CRITERIA", allow_hyphen_values = true, hide_short_help = true)]
     unique: Option<String>,
     /// Keep a random sample, the same one every time
@@ -115,6 +119,10 @@ impl Steps {
             criterion: self.binned(criterion),
             value: value.clone(),
         }));
+        steps.extend(self.lacking.as_chunks().0.iter().map(|[criterion, value]| Step::Lacking {
+            criterion: self.binned(criterion),
+            value: value.clone(),
+        }));
         steps.extend(self.unique.as_ref().map(|criteria| Step::Unique(self.binned(criteria))));
         steps.extend(self.sample.map(|size| Step::Sample { size, seed: self.seed.unwrap_or(0) }));
         selection.steps.extend(steps);
@@ -136,7 +144,13 @@ impl Steps {
         if self.not_self && self.keep.is_empty() && self.drop.is_empty() {
             return Err(usage("--not-self needs --keep or --drop"));
         }
-        let ours = self.having.iter().step_by(2).chain(&self.unique).map(String::as_str);
+        let ours = self
+            .having
+            .iter()
+            .chain(&self.lacking)
+            .step_by(2)
+            .chain(&self.unique)
+            .map(String::as_str);
         if self.bins.is_some() && ours.chain(criteria).all(|text| self.binned(text) == text) {
             return Err(usage("--bins needs the criterion `position`, as in --by position"));
         }
@@ -183,6 +197,9 @@ pub fn spelled_steps(selection: &Selection) -> Vec<String> {
         ),
         Step::Having { criterion, value } => {
             format!("--having {} {}", quoted(criterion), quoted(value))
+        }
+        Step::Lacking { criterion, value } => {
+            format!("--lacking {} {}", quoted(criterion), quoted(value))
         }
         Step::Unique(criteria) => format!("--unique {}", quoted(criteria)),
         Step::Sample { size, seed } => format!("--sample {size} --seed {seed}"),

@@ -24,8 +24,11 @@ pub fn tabulate(hits: &[Hit], keys: impl Fn(&Hit) -> Vec<Key>) -> Table {
 
 /// Whether a filter keeps a row.
 pub fn keeps(filter: &RowFilter, key: &Key, count: usize) -> bool {
+    // The only pattern that is drawn is `a.*`.
+    let matches = filter.patterns.iter().all(|(_, wanted)| key[0].starts_with('a') == *wanted);
     let key = key.join("\t");
-    (filter.min_count..=filter.max_count.unwrap_or(u64::MAX)).contains(&(count as u64))
+    matches
+        && (filter.min_count..=filter.max_count.unwrap_or(u64::MAX)).contains(&(count as u64))
         && filter.only.as_ref().is_none_or(|only| only.contains(&key))
         && !filter.except.contains(&key)
 }

@@ -23,7 +23,9 @@ pub enum Step {
     Outermost,
     Filter { from: Bound, to: Bound, query: Query, keep: bool, not_self: bool },
     Having(Criteria, Vec<String>),
+    Lacking(Criteria, Vec<String>),
     Unique(Criteria),
+    FirstIn(&'static str),
 }
 
 /// The tokens that a question is about.
@@ -141,6 +143,16 @@ impl<'a> Base<'a> {
             Step::Having(criteria, key) => {
                 kept.retain(|hit| criteria.table_keys(self.text, hit).contains(key));
             }
+            Step::Lacking(criteria, key) => {
+                kept.retain(|hit| !criteria.table_keys(self.text, hit).contains(key));
+            }
+            Step::FirstIn(name) => {
+                let mut seen = BTreeSet::new();
+                kept.retain(|hit| {
+                    let first = hit.start.min(self.text.documents[hit.document].span.end - 1);
+                    self.text.around(name, first).is_some_and(|it| seen.insert(&raw const *it))
+                });
+            }
             Step::Unique(criteria) => {
                 let mut seen = BTreeSet::new();
                 kept.retain(|hit| seen.insert(criteria.whole_key(self.text, hit)));
@@ -162,6 +174,10 @@ impl Step {
             Self::Having(criteria, key) => {
                 question::Step::Having { criterion: criteria.to_string(), value: key.join("\t") }
             }
+            Self::Lacking(criteria, key) => {
+                question::Step::Lacking { criterion: criteria.to_string(), value: key.join("\t") }
+            }
+            Self::FirstIn(name) => question::Step::Unique(name.to_string()),
             Self::Unique(criteria) => question::Step::Unique(criteria.to_string()),
         }
     }

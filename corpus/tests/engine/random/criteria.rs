@@ -54,13 +54,18 @@ impl Random {
     }
 
     pub fn step(&mut self, text: &Text, hits: &[Hit]) -> Step {
-        match self.number(0..=6) {
+        match self.number(0..=8) {
             0 => Step::Outermost,
             1 => Step::Unique(self.criteria(hits)),
-            2 if !hits.is_empty() => {
+            2 => Step::FirstIn(self.pick(&["doc", "s", "np"])),
+            3 | 4 if !hits.is_empty() => {
                 let (criteria, hit) = (self.criteria(hits), self.pick(hits));
                 let key = self.pick(&criteria.table_keys(text, &hit));
-                Step::Having(criteria, key)
+                if self.percent(50) {
+                    Step::Having(criteria, key)
+                } else {
+                    Step::Lacking(criteria, key)
+                }
             }
             _ => {
                 let (from, to) = match self.percent(50) {

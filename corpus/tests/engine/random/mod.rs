@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use rand::distr::uniform::SampleUniform;
 use rand::prelude::*;
+use sirenia_corpus::cql::PatternSpec;
 use sirenia_corpus::question::{Page, RowFilter};
 
 pub use text::Size;
@@ -52,6 +53,11 @@ impl Random {
             0 => filter.max_count = Some(self.number(1..=4)),
             1 => filter.only = Some(some),
             2 => filter.except = some,
+            3 => {
+                let (text, ignore_case, ignore_diacritics) = ("a.*".into(), false, false);
+                let pattern = PatternSpec::Regex { text, ignore_case, ignore_diacritics };
+                filter.patterns.push((pattern, self.percent(50)));
+            }
             _ => {}
         }
         filter
