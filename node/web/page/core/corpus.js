@@ -1,0 +1,74 @@
+// One version of a corpus, and the names that questions about it may use.
+
+/** @import { Info } from "../../replies.js" */
+import { ask, call } from "./api.js";
+import { direction } from "./format.js";
+
+/** The digits of a version that an address holds. */
+const SHORT_VERSION = 12;
+
+/** @param {{ corpus: string, version: string }} it */
+export function versioned({ corpus, version }) {
+  return `${corpus}@${version.slice(0, SHORT_VERSION)}`;
+}
+
+/** @param {string} corpus `NAME` or `NAME@VERSION`. */
+export function nameOf(corpus) {
+  return corpus.replace(/@.*/, "");
+}
+
+export class Corpus {
+  /**
+   * @param {string} name
+   * @param {AbortSignal} signal
+   */
+  static async load(name, signal) {
+    const info = await call("info", { corpus: name }, signal);
+    const parameters = { corpus: versioned(info), range: "0..20", partial: true };
+    const start = await ask({ command: "text", parameters }, signal).catch(() => null);
+    return new Corpus(info, direction(start?.rows[0]?.text ?? ""));
+  }
+
+  /**
+   * @param {Info} info
+   * @param {"ltr" | "rtl"} writing
+   */
+  constructor(info, writing) {
+    this.info = info;
+    this.id = versioned(info);
+    this.attributes = info.attributes;
+    /** The attributes that are not derived from others. */
+    this.columns = info.attributes.filter((name) => name !== "lc" && name !== "lemma_lc");
+    /** What to call the contexts before and after a hit. */
+    this.sides =
+      writing === "rtl" ? { left: "Before", right: "After" } : { left: "Left", right: "Right" };
+
+    const prefix = `${info.document_structure ?? "doc"}.`;
+    const all = info.structures.flatMap((it) => it.attributes.map((name) => `${it.name}.${name}`));
+    this.documentTypes = all.filter((name) => name.startsWith(prefix));
+    this.textTypes = [...new Set([...this.documentTypes, ...all])];
+    this.hasSentences = info.structures.some(({ name }) => name === "s");
+    /** The text type that best names a document. */
+    this.title = this.#named("title", "id") ?? this.documentTypes[0];
+    this.identifier = this.#named("id");
+    this.date = this.#named("year", "date");
+    /** The attribute that holds the part of speech. */
+    this.tag = ["tag", "upos", "pos", "xpos"].find((name) => this.attributes.includes(name));
+  }
+
+  /** @param {string[]} names */
+  #named(...names) {
+    const types = (/** @type {string} */ name) =>
+      this.documentTypes.filter((type) => type.toLowerCase().endsWith(`.${name}`));
+    return names.flatMap(types)[0];
+  }
+
+  /**
+   * Whether a token may have several values of an attribute.
+   * @param {string} attribute
+   */
+  hasPieces(attribute) {
+    const stored = { lc: "word", lemma_lc: "lemma" }[attribute] ?? attribute;
+    return Object.hasOwn(this.info.separators, stored);
+  }
+}

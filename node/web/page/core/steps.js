@@ -1,0 +1,144 @@
+// The steps that narrow a query's hits. Each works on what the one before it left.
+
+/** @import { Child } from "./dom.js" */
+import { Failure } from "./api.js";
+import { h, value } from "./dom.js";
+import { fieldName, whole } from "./format.js";
+
+/** @typedef {string[]} Step A kind, then the arguments of that kind. */
+
+/**
+ * @typedef {object} Kind
+ * @property {(...given: string[]) => string[]} options What the command line would be given.
+ * @property {(...given: string[]) => Child[]} label
+ */
+
+/** @param {string} text */
+const strong = (text) => h("b", {}, value(text));
+
+/** The window that is the hit itself. */
+export const IN_HIT = "0<0..0>0";
+
+/** The window that is the hit's sentence. */
+export const IN_SENTENCE = "-1:s..1:s";
+
+/**
+ * The window of so many tokens before (below 0) and after the hit.
+ * @param {number} from
+ * @param {number} to
+ */
+export function around(from, to) {
+  return `${from}${from > 0 ? ">" : "<"}0..${to}${to < 0 ? "<" : ">"}0`;
+}
+
+/** @param {string} window */
+function where(window) {
+  if (window === IN_HIT) return " in the hit";
+  if (window === IN_SENTENCE) return " in the sentence";
+  return ` at ${window.replace(/[<>]0/g, "").replace("..", " to ").replaceAll("-", "−")}`;
+}
+
+/**
+ * @param {string} option
+ * @param {string} word
+ * @returns {Kind}
+ */
+function filter(option, word) {
+  return {
+    options: (window, query) => [
+      option,
+      window,
+      query,
+      ...(window === IN_HIT ? [] : ["--not-self"]),
+    ],
+    label: (window, query) => [`${word} `, strong(query), where(window)],
+  };
+}
+
+/** @param {string} criterion */
+export function criterionName(criterion) {
+  const [field = "", place] = criterion.split(" ");
+  return place ? `${fieldName(field)} at ${place}` : fieldName(field);
+}
+
+/**
+ * @param {string} first
+ * @param {string} years
+ */
+export function periodName(first, years) {
+  if (first === "") return "undated";
+  return years === "1" ? first : `${first}–${Number(first) + Number(years) - 1}`;
+}
+
+/**
+ * @param {string} bin
+ * @param {string} bins
+ */
+export function stretchName(bin, bins) {
+  /** @param {number} edge */
+  const percent = (edge) => Number(((100 * edge) / Number(bins)).toFixed(2));
+  return `${percent(Number(bin))}–${percent(Number(bin) + 1)}%`;
+}
+
+/** @type {Record<string, Kind>} */
+const KINDS = {
+  keep: filter("--keep", "with"),
+  drop: filter("--drop", "without"),
+  collocate: {
+    options: (window, query) => ["--keep", window, query, "--not-self"],
+    label: (window, _, word) => ["with ", strong(word), where(window)],
+  },
+  having: {
+    options: (criterion, key) => ["--having", criterion, key],
+    label: (criterion, key) => [`${criterionName(criterion)}: `, strong(key)],
+  },
+  period: {
+    options: (field, years, first) => ["--having", `${field}/${years}`, first],
+    label: (field, years, first) => [`${fieldName(field)}: `, strong(periodName(first, years))],
+  },
+  stretch: {
+    options: (bins, bin) => ["--having", `position/${bins}`, bin],
+    label: (bins, bin) => ["position: ", strong(stretchName(bin, bins))],
+  },
+  document: {
+    options: (start, end) => ["--keep", "0<0..0<0", `[#${start}-${Number(end) - 1}]`],
+    label: (_start, _end, title) => ["in ", strong(title)],
+  },
+  unique: {
+    options: (criterion) => ["--unique", criterion],
+    label: (criterion) => ["first of each ", strong(criterionName(criterion))],
+  },
+  outermost: { options: () => ["--outermost"], label: () => ["outermost hits"] },
+  sample: {
+    options: (size, seed) => ["--sample", size, "--seed", seed],
+    label: (size, seed) => ["sample of ", strong(whole(Number(size))), `, seed ${seed}`],
+  },
+};
+
+/** @param {Step} step */
+function kindOf([name = "", ...given]) {
+  const kind = Object.hasOwn(KINDS, name) ? KINDS[name] : undefined;
+  return kind && given.length >= Math.max(kind.options.length, kind.label.length)
+    ? kind
+    : undefined;
+}
+
+/** @param {Step} step */
+export function stepLabel(step) {
+  return kindOf(step)?.label(...step.slice(1)) ?? ["unknown step"];
+}
+
+/**
+ * A step as the parameter `then` takes it: options, quoted as for a shell.
+ * @param {Step} step
+ */
+export function stepOptions(step) {
+  const words = kindOf(step)?.options(...step.slice(1));
+  if (!words) throw new Failure({ kind: "usage", message: "the address has an unknown step" });
+  return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+}
+
+/** @param {Step[]} steps */
+export function isSample(steps) {
+  return steps.some(([kind]) => kind === "sample");
+}

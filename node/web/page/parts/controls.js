@@ -1,0 +1,121 @@
+// The controls of a view's toolbar. Each shows one option and changes it in the address.
+
+/** @import { Corpus } from "../core/corpus.js" */
+/** @import { Attributes, Child } from "../core/dom.js" */
+import { current, go, withOptions } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { fieldName } from "../core/format.js";
+
+/** @typedef {[value: string, label: string, group?: string]} Choice */
+
+/**
+ * @param {string[]} fields Attributes or text types.
+ * @param {string} [group]
+ * @returns {Choice[]}
+ */
+export function fieldChoices(fields, group) {
+  return fields.map((field) => [field, fieldName(field), group]);
+}
+
+/**
+ * Each attribute, and the lemma with its part of speech.
+ * @param {Corpus} corpus
+ * @returns {Choice[]}
+ */
+export function keyChoices({ attributes, tag }) {
+  const choices = fieldChoices(attributes);
+  if (tag && attributes.includes("lemma")) choices.push([`lemma,${tag}`, `lemma and ${tag}`]);
+  return choices;
+}
+
+/**
+ * A list to choose from. A choice that is not in it, as an edited address may have, is added.
+ * @param {Attributes} attributes
+ * @param {Choice[]} choices
+ * @param {string} chosen
+ */
+export function select(attributes, choices, chosen) {
+  const list = h("select", attributes);
+  /** @type {Choice[]} */
+  const all = choices.some(([it]) => it === chosen) ? choices : [...choices, [chosen, chosen]];
+  /** @type {Map<string | undefined, HTMLElement>} */
+  const groups = new Map([[undefined, list]]);
+  for (const [value, label, group] of all) {
+    const parent = groups.get(group) ?? list.appendChild(h("optgroup", { label: group }));
+    groups.set(group, parent);
+    parent.append(h("option", { value, selected: value === chosen }, label));
+  }
+  return list;
+}
+
+/**
+ * @param {string} label
+ * @param {Child[]} controls
+ */
+export function field(label, ...controls) {
+  return h("label", { class: "field" }, h("span", {}, label), controls);
+}
+
+/** @param {Event} event */
+export function entered({ target }) {
+  return target instanceof HTMLInputElement || target instanceof HTMLSelectElement
+    ? target.value
+    : "";
+}
+
+/**
+ * @param {string} name
+ * @param {string} choice
+ */
+function choose(name, choice) {
+  go(withOptions(current(), { [name]: choice }));
+}
+
+/**
+ * @template {string} Name
+ * @param {Record<Name, string>} options What is chosen now.
+ */
+export function controls(options) {
+  /** @param {Name} name */
+  const bound = (name) => ({
+    id: `option-${name}`,
+    onchange: (/** @type {Event} */ event) => choose(name, entered(event).trim()),
+  });
+  return {
+    /** @type {(name: Name, label: string, choices: Choice[]) => HTMLElement} */
+    select: (name, label, choices) => field(label, select(bound(name), choices, options[name])),
+
+    /** @type {(name: Name, label: string, placeholder: string) => HTMLElement} */
+    text: (name, label, placeholder) => {
+      const plain = {
+        dir: "auto",
+        spellcheck: "false",
+        autocapitalize: "off",
+        autocomplete: "off",
+      };
+      return field(
+        label,
+        h("input", { ...bound(name), ...plain, value: options[name], placeholder }),
+      );
+    },
+
+    /** @type {(name: Name, label: string, min?: number) => HTMLElement} */
+    number: (name, label, min = 1) =>
+      field(label, h("input", { ...bound(name), type: "number", min, value: options[name] })),
+
+    /** @type {(name: Name, label: string, choices: Choice[]) => HTMLElement} */
+    segments: (name, label, choices) => {
+      const buttons = choices.map(([choice, text], at) => {
+        const pressed = { "aria-pressed": choice === options[name] };
+        const onclick = () => choose(name, choice);
+        return h(
+          "button",
+          { id: `option-${name}-${at}`, type: "button", ...pressed, onclick },
+          text,
+        );
+      });
+      const group = h("div", { class: "segments", role: "group", "aria-label": label }, buttons);
+      return h("div", { class: "field" }, h("span", {}, label), group);
+    },
+  };
+}

@@ -1,0 +1,71 @@
+// Concordance lines, aligned on their hits.
+
+/** @import { Answer, Line } from "../../replies.js" */
+/** @import { State } from "../core/address.js" */
+/** @import { Child } from "../core/dom.js" */
+import { address, current, go } from "../core/address.js";
+import { h, value } from "../core/dom.js";
+import { direction, whole } from "../core/format.js";
+
+/**
+ * @param {State} state
+ * @param {Answer<Line>} answer
+ * @param {object} look
+ * @param {string | undefined} look.ref The text type that names a line, or none for its position.
+ * @param {boolean} look.sentences Whether lines are running text.
+ * @param {string} look.sorted The side whose nearest word is the sort key, if either is.
+ */
+export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
+  const lines = rows.map(({ start, end, left, node, right, refs, key: [key = ""] = [] }, at) => {
+    const line = `${start}-${end}`;
+    const source = ref ? (refs[ref] ?? "") : whole(start);
+    const onclick = (/** @type {Event} */ event) => {
+      if (event instanceof MouseEvent && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
+      event.preventDefault();
+      // A drag over the text selects it.
+      if (getSelection()?.containsNode(text, true) && !getSelection()?.isCollapsed) return;
+      go({ ...current(), line }, { replace: current().line !== "" });
+    };
+    const text = h(
+      "span",
+      { class: "text", dir: direction(left + node + right) },
+      h(
+        "span",
+        { class: "left" },
+        h("span", {}, sorted === "left" ? keyed(left, key, true) : left),
+      ),
+      " ",
+      h("mark", { class: "node" }, node),
+      " ",
+      h("span", { class: "right" }, sorted === "right" ? keyed(right, key, false) : right),
+    );
+    const link = {
+      id: `line-${line}`,
+      href: address({ ...state, line }),
+      draggable: "false",
+      onclick,
+    };
+    return h(
+      "a",
+      { class: "line", "data-row": true, ...link },
+      h("span", { class: "place" }, whole(from + at + 1)),
+      h("span", { class: "ref", title: source }, value(source)),
+      text,
+    );
+  });
+  return h("div", { class: sentences ? "kwic sentences" : "kwic" }, lines);
+}
+
+/**
+ * A context with its sort key set off.
+ * @param {string} context
+ * @param {string} key
+ * @param {boolean} last Whether the key is at its end.
+ * @returns {Child[]}
+ */
+function keyed(context, key, last) {
+  const start = last ? context.length - key.length : 0;
+  const word = context.slice(start, start + key.length);
+  if (word.toLowerCase() !== key) return [context];
+  return [context.slice(0, start), h("b", {}, word), context.slice(start + key.length)];
+}

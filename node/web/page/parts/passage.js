@@ -1,0 +1,111 @@
+// The sheet that shows one line's wider context and all that is known about it.
+
+/** @import { Line } from "../../replies.js" */
+/** @import { State } from "../core/address.js" */
+/** @import { Corpus } from "../core/corpus.js" */
+import { current, go } from "../core/address.js";
+import { ask, Failure, Latest } from "../core/api.js";
+import { byId, fill, h, icon, keepingFocus, value } from "../core/dom.js";
+import { capital, direction, fieldName, whole } from "../core/format.js";
+import { button } from "./states.js";
+
+/** The tokens on each side at first, and the factor by which more context widens them. */
+const [FIRST_REACH, WIDER] = [50, 3];
+const WIDEST = 5000;
+
+/** The most levels that criteria may have. */
+const LEVELS = 16;
+
+const sheet = byId("passage", HTMLElement);
+const requests = new Latest();
+
+export function closePassage() {
+  const state = current();
+  if (!state.line) return;
+  const row = document.querySelector(".line[aria-current=true]");
+  go({ ...state, line: "" }, { replace: true });
+  if (row instanceof HTMLElement) row.focus({ preventScroll: true });
+}
+
+/**
+ * @param {State} state
+ * @param {Corpus} corpus
+ */
+export async function showPassage(state, corpus, reach = FIRST_REACH) {
+  const signal = requests.next();
+  const [, start, end] = (/^(\d+)-(\d+)$/.exec(state.line) ?? []).map(Number);
+  for (const row of document.querySelectorAll(".line")) {
+    row.setAttribute("aria-current", String(row.id === `line-${state.line}`));
+  }
+  if (start === undefined || end === undefined) {
+    sheet.hidden = true;
+    return;
+  }
+  const named = { "aria-label": "Close the passage", title: "Close" };
+  const close = h(
+    "button",
+    { class: "button quiet square close", ...named, onclick: closePassage },
+    icon("close"),
+  );
+  const wider = button("More context", () => void showPassage(state, corpus, reach * WIDER));
+  Object.assign(wider, { id: "wider", disabled: reach * WIDER > WIDEST });
+
+  // A hit of no tokens is shown at the token that follows it.
+  const [first, length] = [Math.min(start, corpus.info.tokens - 1), Math.max(1, end - start)];
+  const place = { corpus: state.corpus, partial: state.partial };
+  const hit = { ...place, query: `[#${first}] []{${length - 1}}` };
+  const [context, columns] = [String(reach), corpus.columns.slice(1, LEVELS)];
+  try {
+    const [lines, text, tokens] = await Promise.all([
+      ask({ command: "search", parameters: { ...hit, context, refs: corpus.textTypes } }, signal),
+      ask(
+        {
+          command: "text",
+          parameters: { ...place, range: `${first}..${first + length}`, context },
+        },
+        signal,
+      ),
+      ask({ command: "freq", parameters: { ...hit, attr: columns } }, signal),
+    ]);
+    const [line] = lines.rows;
+    if (signal.aborted) return;
+    if (!line)
+      throw new Failure({ kind: "usage", message: "no text is in reach at this position" });
+    /** @type {(name: string, at: number) => [string, string]} */
+    const attribute = (name, at) => [
+      name,
+      [...new Set(tokens.rows.map((row) => row.key[at]))].join(", "),
+    ];
+    const facts = [
+      ...Object.entries(line.refs),
+      ...columns.map(attribute),
+      ["position", whole(start)],
+    ];
+    const list = facts.flatMap(([name = "", it = ""]) =>
+      it ? [h("dt", {}, capital(fieldName(name))), h("dd", {}, value(it))] : [],
+    );
+    const passage = prose(line, text.rows.map((row) => row.text).join(" "));
+    keepingFocus(() =>
+      fill(sheet, passage, h("div", { class: "facts" }, h("dl", {}, list), wider), close),
+    );
+  } catch (error) {
+    if (signal.aborted) return;
+    const why = h("p", { class: "wrong", role: "alert" }, capital(Failure.from(error).message));
+    if (reach > FIRST_REACH) document.getElementById("wider")?.replaceWith(why);
+    else fill(sheet, why, close);
+  }
+  sheet.hidden = false;
+  sheet.querySelector("mark")?.scrollIntoView({ block: "center" });
+  document.querySelector(".line[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * The running text has the spaces, or their lack, at the hit's edges; the line has the hit's place.
+ * @param {Line} line
+ * @param {string} text
+ */
+function prose({ left, node }, text) {
+  const start = text.indexOf(node, left.length);
+  const pieces = [text.slice(0, start), h("mark", {}, node), text.slice(start + node.length)];
+  return h("p", { class: "prose", dir: direction(text), tabindex: 0 }, pieces);
+}

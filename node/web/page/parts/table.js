@@ -1,0 +1,118 @@
+// A page of a list, in which each row leads to its lines.
+
+/** @import { State } from "../core/address.js" */
+/** @import { Child } from "../core/dom.js" */
+import { address, withOptions } from "../core/address.js";
+import { h, icon, value } from "../core/dom.js";
+import { capital, decimal, whole } from "../core/format.js";
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} label
+ * @property {string} [hint] What the label means.
+ * @property {(row: Row) => Child} [text] A column has text or a number.
+ * @property {(row: Row) => number | null | undefined} [number]
+ * @property {boolean} [real] Whether the number has decimals.
+ * @property {boolean} [bar]
+ * @property {boolean} [minor] Whether a narrow screen can do without it.
+ * @property {string} [rank] The value of the option `rank` that orders by it.
+ * @property {(row: Row) => State | undefined} [open] Lines other than the row's own.
+ */
+
+/**
+ * A column for each level of a key.
+ * @param {string[]} names
+ * @returns {Column<{ key: string[] }>[]}
+ */
+export function keyColumns(names) {
+  return names.map((name, at) => ({
+    label: capital(name),
+    text: (row) => value(row.key[at] ?? ""),
+  }));
+}
+
+/** @type {Column<{ per_million?: number | null }>} */
+export const RATE = {
+  label: "Per million",
+  hint: "Occurrences in a million tokens",
+  number: (row) => row.per_million,
+  real: true,
+};
+
+/**
+ * @template Row
+ * @param {object} table
+ * @param {State} table.state
+ * @param {Row[]} table.rows
+ * @param {Column<Row>[]} table.columns
+ * @param {(row: Row) => State | undefined} [table.open] Where a row leads.
+ * @param {number} [table.from] The number of rows before the first, if rows are numbered.
+ * @param {string} [table.rank] What the rows are ordered by.
+ */
+export function table({ state, rows, columns, open, from, rank }) {
+  const numbered = from !== undefined;
+  const longest = columns.map(({ number }) =>
+    Math.max(0, ...rows.map((row) => number?.(row) ?? 0)),
+  );
+  const body = rows.map((row, at) => {
+    const lines = open?.(row);
+    const cells = columns.map((column, place) => {
+      const other = column.open?.(row);
+      let content = column.text
+        ? column.text(row)
+        : (column.real ? decimal : whole)(column.number?.(row));
+      if (place === 0 && lines)
+        content = h("a", { href: address(lines), "data-row": true }, content);
+      else if (other) content = h("a", { href: address(other), class: "aside" }, content);
+      const share = Math.max(0, column.number?.(row) ?? 0) / (longest[place] || 1);
+      return [
+        h("td", { class: classOf(column, rank) }, content),
+        column.bar && h("td", { class: "bar" }, share > 0 && h("span", { "--share": share })),
+      ];
+    });
+    return h("tr", {}, numbered && h("td", { class: "place" }, whole(from + at + 1)), cells.flat());
+  });
+  const head = columns.flatMap((column) => [
+    heading(column, state, rank),
+    column.bar && h("td", { class: "bar" }),
+  ]);
+  const top = h("thead", {}, h("tr", {}, numbered && h("td", { class: "place" }), head));
+  const list = h("table", { class: "list", onclick: followRow }, top, h("tbody", {}, body));
+  return h("div", { class: "scroller" }, list);
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {string | undefined} rank
+ */
+function classOf(column, rank) {
+  const ranked = rank !== undefined && column.rank === rank;
+  return `${column.text ? "text" : "number"}${ranked ? " ranked" : column.minor ? " minor" : ""}`;
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {State} state
+ * @param {string | undefined} rank
+ */
+function heading(column, state, rank) {
+  const attributes = { scope: "col", class: classOf(column, rank), title: column.hint };
+  if (!column.rank) return h("th", attributes, column.label);
+  const ranked = column.rank === rank;
+  const href = address(withOptions(state, { rank: column.rank }));
+  const link = h("a", { href, id: `rank-${column.rank}` }, ranked && icon("down"), column.label);
+  return h("th", { ...attributes, "aria-sort": ranked ? "descending" : null }, link);
+}
+
+/**
+ * Makes a whole row act as its link, unless text is being selected.
+ * @param {Event} event
+ */
+function followRow({ target }) {
+  if (!(target instanceof Element) || target.closest("a") || !getSelection()?.isCollapsed) return;
+  const link = target.closest("tr")?.querySelector("[data-row]");
+  if (link instanceof HTMLElement) link.click();
+}

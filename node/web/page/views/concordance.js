@@ -1,0 +1,165 @@
+// The hits in their contexts.
+
+/** @import { Answer, Letter } from "../../replies.js" */
+/** @import { Question } from "../core/api.js" */
+/** @import { Choice } from "../parts/controls.js" */
+/** @import { Context, View } from "./view.js" */
+import { address, changed, current, go, optionsOf } from "../core/address.js";
+import { ask } from "../core/api.js";
+import { fill, h, keepingFocus } from "../core/dom.js";
+import { counted, fieldName } from "../core/format.js";
+import { hits, PAGE } from "../core/questions.js";
+import { controls, entered, fieldChoices } from "../parts/controls.js";
+import { kwic } from "../parts/kwic.js";
+import { pager } from "../parts/pager.js";
+import { noHits, noRows } from "../parts/states.js";
+
+/** The tokens on each side of a hit, which fill a wide screen. */
+const REACH = 18;
+
+/** @param {Context} context */
+function options({ state, corpus }) {
+  const refs = corpus.title ?? "position";
+  return optionsOf(state, { sort: "text", by: "lc", layout: "kwic", show: "none", refs });
+}
+
+/**
+ * @param {string} sort A side, `node` or a text type.
+ * @param {string} by
+ */
+function criteria(sort, by) {
+  if (sort === "text") return "";
+  const place = { left: "L1~L3", node: "node", right: "R1~R3" }[sort];
+  if (!place) return sort;
+  const field = by === "ending" ? "lc/r" : by;
+  return sort === "node" ? `${field} node, lc R1~R3` : `${field} ${place}`;
+}
+
+/** @type {View} */
+export const concordance = {
+  title: "Concordance",
+  about: "hits",
+  purpose: "every hit in its context",
+
+  tools(context) {
+    const { corpus } = context;
+    const chosen = options(context);
+    const { segments, select } = controls(chosen);
+    const { left, right } = corpus.sides;
+    /** @type {Choice[]} */
+    const sorts = [
+      ["text", "Text order"],
+      ["left", left],
+      ["node", "Hit"],
+      ["right", right],
+    ];
+    if (chosen.refs !== "position") sorts.push([chosen.refs, `By ${fieldName(chosen.refs)}`]);
+    const further = corpus.columns.slice(1);
+    return [
+      segments("sort", "Sort", sorts),
+      select("refs", "Source", [...fieldChoices(corpus.textTypes), ["position", "position"]]),
+      further.length > 0 && select("show", "Show", [["none", "words"], ...further.map(withWords)]),
+      corpus.hasSentences &&
+        select("layout", "Context", [
+          ["kwic", "one line"],
+          ["sentence", "sentence"],
+        ]),
+      ["left", "node", "right"].includes(chosen.sort) &&
+        select("by", "Sort key", [...fieldChoices(["lc", ...further]), ["ending", "word ending"]]),
+    ];
+  },
+
+  async show(context) {
+    const { state, corpus, signal } = context;
+    const chosen = options(context);
+    const [sort, sentences] = [criteria(chosen.sort, chosen.by), chosen.layout === "sentence"];
+    const refs = chosen.refs === "position" ? [] : [chosen.refs];
+    const shown = {
+      ...hits(state),
+      sort,
+      context: sentences ? "1:s" : String(REACH),
+      show: chosen.show === "none" ? [] : [corpus.columns[0] ?? "word", chosen.show],
+    };
+    // In the order of the text the first lines need not wait for the count.
+    const early = !sort && state.from === 0;
+    const page = { refs, from: state.from, at: sort && state.at, limit: PAGE, "no-count": early };
+    const asking = ask({ command: "search", parameters: { ...shown, ...page } }, signal);
+    const counting = early ? ask({ command: "count", parameters: hits(state) }, signal) : undefined;
+    const foot = h("div");
+    const total = counting?.then(
+      (it) => it.hits ?? null,
+      () => null,
+    );
+
+    const answer = await asking;
+    if (!answer.rows.length) {
+      const none = early || answer.hits === 0;
+      return { answer, counting, content: [none ? noHits(state) : noRows(state, "")] };
+    }
+    fill(foot, pager(state, answer));
+    void total?.then((total) => keepingFocus(() => fill(foot, pager(state, { ...answer, total }))));
+    const marked = chosen.by === "lc" && chosen.show === "none" ? chosen.sort : "";
+    const lines = kwic(state, answer, { ref: refs[0], sentences, sorted: marked });
+    /** @type {Question} */
+    const whole = {
+      command: "search",
+      parameters: { ...shown, refs: [...new Set([...corpus.documentTypes, ...refs])] },
+    };
+    return {
+      answer,
+      counting,
+      exports: [whole],
+      content: [sort !== "" && jumps(context, sort, answer), lines, foot],
+    };
+  },
+};
+
+/**
+ * @param {string} attribute
+ * @returns {Choice}
+ */
+function withWords(attribute) {
+  return [attribute, `word/${attribute}`];
+}
+
+/**
+ * The ways into a sorted concordance: a word to type, and each first letter once they have come.
+ * @param {Context} context
+ * @param {string} sort
+ * @param {Answer} answer
+ */
+function jumps({ state, signal }, sort, { from }) {
+  const letters = h("div", { class: "letters" });
+  /** @type {Promise<Answer<Letter>>} */
+  const index = ask(
+    { command: "search", parameters: { ...hits(state), sort, index: true } },
+    signal,
+  );
+  /** @param {Letter} letter */
+  const link = ({ key: [letter = ""], line, count }) => {
+    const href = address(changed(state, { from: line }));
+    const here = line <= from && from < line + count;
+    return h("a", { href, title: counted(count, "line"), "aria-current": here }, letter || "∅");
+  };
+  index.then(
+    ({ rows }) => {
+      fill(letters, rows.map(link));
+      const here = letters.querySelector("[aria-current=true]");
+      if (here instanceof HTMLElement)
+        letters.scrollLeft = here.offsetLeft - letters.clientWidth / 2;
+    },
+    () => fill(letters, h("span", { class: "faint" }, "The letters could not be listed.")),
+  );
+  const onchange = (/** @type {Event} */ event) =>
+    go(changed(current(), { at: entered(event).trim() }));
+  const label = { placeholder: "Jump to…", "aria-label": "Jump to a word" };
+  const word = h("input", {
+    id: "jump",
+    dir: "auto",
+    autocapitalize: "off",
+    value: state.at,
+    ...label,
+    onchange,
+  });
+  return h("nav", { class: "jumps", "aria-label": "First letters" }, word, letters);
+}

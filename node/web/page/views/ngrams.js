@@ -1,0 +1,64 @@
+// The commonest runs of tokens.
+
+/** @import { Counted } from "../../replies.js" */
+/** @import { Question } from "../core/api.js" */
+/** @import { Column } from "../parts/table.js" */
+/** @import { Context, View } from "./view.js" */
+import { optionsOf } from "../core/address.js";
+import { linesOfRuns, scope } from "../core/questions.js";
+import { controls, fieldChoices } from "../parts/controls.js";
+import { keyColumns, RATE, table } from "../parts/table.js";
+import { askPage, paged } from "./view.js";
+
+const SIZES = ["2", "3", "4", "5", "6", "2..4", "3..5"];
+
+/** @param {Context} context */
+function options({ state }) {
+  return optionsOf(state, { n: "3", attr: "lc", least: "2" });
+}
+
+/** @type {View} */
+export const ngrams = {
+  title: "N-grams",
+  about: "corpus",
+
+  tools(context) {
+    const { segments, select, number } = controls(options(context));
+    return [
+      segments(
+        "n",
+        "Tokens",
+        SIZES.map((it) => [it, it.replace("..", "–")]),
+      ),
+      select("attr", "List", fieldChoices(context.corpus.attributes)),
+      number("least", "Least"),
+    ];
+  },
+
+  async show(context) {
+    const { state } = context;
+    const { n, attr, least } = options(context);
+    /** @type {Question<"ngrams">} */
+    const question = {
+      command: "ngrams",
+      parameters: { ...scope(state), n, attr: [attr], "min-count": least },
+    };
+    const [answer, lines] = await Promise.all([
+      askPage(context, question),
+      linesOfRuns(context, attr, n),
+    ]);
+    /** @type {Column<Counted>[]} */
+    const columns = [
+      ...keyColumns(["n-gram"]),
+      { label: "Frequency", number: (row) => row.count, bar: true },
+      { ...RATE, number: (row) => (row.count / answer.tokens) * 1e6 },
+    ];
+    const list = table({
+      state,
+      ...answer,
+      columns,
+      open: ({ key }) => lines(state, key[0] ?? ""),
+    });
+    return paged(state, question, answer, list, "No run of this length occurs so often.");
+  },
+};

@@ -1,0 +1,126 @@
+// What a corpus shows before there is a query: its size, searches to try, and its names.
+
+/** @import { Context, Shown } from "./view.js" */
+import { address, changed } from "../core/address.js";
+import { ask } from "../core/api.js";
+import { isCql, literal, quoted } from "../core/cql.js";
+import { h, value } from "../core/dom.js";
+import { counted, whole } from "../core/format.js";
+import { hits, scope } from "../core/questions.js";
+import { figures } from "../parts/figures.js";
+
+/**
+ * @param {Context} context
+ * @param {string} purpose What the view will show of a search.
+ * @returns {Promise<Shown>}
+ */
+export async function overview(context, purpose) {
+  const {
+    state,
+    corpus: { info, attributes, textTypes },
+    signal,
+  } = context;
+  // The page is of use without them, and a search will tell what is wrong.
+  const searches = await examples(context).catch(() => []);
+  const cards = searches.map(([query, meaning]) => {
+    const search = changed(state, { query, steps: [] });
+    const count = h("span", { class: "count" });
+    ask({ command: "count", parameters: hits(search) }, signal).then(
+      (answer) => (count.textContent = counted(answer.hits ?? 0, "hit")),
+      () => count.remove(),
+    );
+    const text = isCql(query) ? h("code", {}, query) : value(query);
+    return h(
+      "li",
+      {},
+      h("a", { href: address(search), "data-row": true }, text, h("span", {}, meaning), count),
+    );
+  });
+  /** @type {(title: string, names: string[]) => HTMLElement[]} */
+  const names = (title, names) =>
+    names.length
+      ? [
+          h("dt", {}, title),
+          h(
+            "dd",
+            {},
+            names.map((name) => h("code", {}, name)),
+          ),
+        ]
+      : [];
+  const content = h(
+    "div",
+    { class: "overview" },
+    h("h1", {}, value(info.corpus)),
+    h("p", { class: "lead" }, `Search for a word, a phrase or a pattern to see ${purpose}.`),
+    figures([
+      [whole(info.tokens), "tokens"],
+      [whole(info.words), "words"],
+      [whole(info.documents), info.documents === 1 ? "document" : "documents"],
+    ]),
+    cards.length > 0 && [h("h2", {}, "Searches to try"), h("ul", { class: "examples" }, cards)],
+    h("h2", {}, "Names for CQL"),
+    h(
+      "dl",
+      {},
+      names("Attributes", attributes),
+      names(
+        "Structures",
+        info.structures.map(({ name }) => `<${name}>`),
+      ),
+      names("Text types", textTypes),
+      names(
+        "Saved queries",
+        info.saved.map((name) => `@${name}`),
+      ),
+    ),
+  );
+  return { content: [content] };
+}
+
+/**
+ * Searches of each kind, made from a common long word and its commonest neighbours.
+ * @param {Context} context
+ * @returns {Promise<[query: string, meaning: string][]>}
+ */
+async function examples({ state, corpus, signal }) {
+  const { rows } = await ask(
+    { command: "words", parameters: { ...scope(state), limit: 500 } },
+    signal,
+  );
+  const words = rows.map(({ key }) => key[0] ?? "").filter((it) => /^[\p{L}\p{M}]+$/u.test(it));
+  // The commonest words of all are those of grammar, which make dull examples.
+  const later = words.slice(words.length / 2);
+  const word = later.find((it) => it.length >= 7) ?? later[0];
+  if (!word) return [];
+
+  const { tag, hasSentences } = corpus;
+  const base = corpus.attributes.includes("lemma") ? "lemma" : "lc";
+  const by = ["lc L2", "lc L1", base, `${tag ?? "lc"} L1`];
+  const near = await ask(
+    { command: "freq", parameters: { ...scope(state), query: `[lc=${quoted(word)}]`, by } },
+    signal,
+  );
+  const phrase = near.rows.find(({ key }) =>
+    key.slice(0, 2).every((it) => /^[\p{L}\p{M}]+$/u.test(it)),
+  );
+  const [second, first, lemma = word, before = ""] = phrase?.key ?? [];
+  const [letters, exact] = [Array.from(word), `[${base}=${quoted(literal(lemma))}]`];
+  const half = Math.ceil(letters.length / 2);
+  /** @type {([string, string] | false)[]} */
+  const all = [
+    [word, base === "lemma" ? "A word, in any case and form" : "A word, in any letter case"],
+    [`${letters.slice(0, half).join("")}*`, "Words that start so"],
+    [`*${letters.slice(-half).join("")}`, "Words that end so"],
+    first !== undefined && [`${first} ${word}`, "A phrase"],
+    second !== undefined && [`${second} * ${word}`, "Any word in the gap"],
+    phrase !== undefined &&
+      tag !== undefined && [
+        `[${tag}=${quoted(literal(before))}] ${exact}`,
+        "CQL: a part of speech, then a word",
+      ],
+    hasSentences && [`${exact} []{0,2} </s>`, "CQL: near the end of a sentence"],
+    [`1:[] ${quoted(words[1] ?? word)} 2:[] & 1.lc=2.lc`, "CQL: the same word on both sides"],
+  ];
+  return all.filter((it) => it !== false);
+}
