@@ -1,10 +1,12 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
+mod copies;
 mod corpora;
 mod counting;
 mod dart;
 mod demo;
 mod errors;
+mod failover;
 mod formats;
 mod harness;
 mod layouts;

@@ -1,5 +1,7 @@
 //! What comes back: a head, then rows of cells.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{PartId, Result};
 
 /// An answer. Its rows are made as they are read, and any of them may be an error, after which
@@ -47,7 +49,7 @@ pub struct Head {
 }
 
 /// One field of a row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cell {
     /// No value, such as the rate of a sample.
     Null,

@@ -56,6 +56,11 @@ pub trait Holders {
     /// The engine may leave replies unread for a long time while it asks further rounds.
     fn ask(&self, round: &Arc<Round>, parts: &[PartRef]) -> Result<Vec<Reply>>;
 
+    /// The parts that nobody is left to ask for, such as one whose only copy proved damaged.
+    fn given_up(&self) -> Vec<PartId> {
+        Vec::new()
+    }
+
     /// Asks the leaves. `None` makes the engine ask the parts in place.
     fn look_up(&self, _lookup: &Lookup) -> Result<Option<Found>> {
         Ok(None)

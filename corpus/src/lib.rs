@@ -20,6 +20,7 @@ mod lookup;
 mod matching;
 mod part;
 pub mod question;
+mod relay;
 mod round;
 mod schema;
 mod vector;
@@ -35,5 +36,6 @@ pub use part::{
     Draft, Encoded, Instance, MAX_PART_TOKENS, Part, PartId, Strings, StructureDraft,
     StructureSummary, Summary, encode,
 };
+pub use relay::relay;
 pub use round::Round;
 pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};

@@ -7,9 +7,9 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use crate::cql::{Anchor, Bound, Field, Level, PatternSpec, Place};
-use crate::lists::Leaders;
+use crate::lists::{Leaders, decode};
 use crate::matching::Frequent;
-use crate::{Error, Result, Shape};
+use crate::{Error, Reply, Result, Shape};
 
 /// One stateless step of a question, which any holder of a part can answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -296,6 +296,15 @@ pub(crate) struct Heading {
 }
 
 impl Heading {
+    /// Takes the headings off some replies, and merges them.
+    pub fn take(replies: &mut [Reply]) -> Result<Self> {
+        replies.iter_mut().try_fold(Self::default(), |heading, reply| {
+            let first =
+                reply.next().unwrap_or_else(|| Err(Error::damaged("a reply", "it is empty")));
+            Ok(heading.merge(decode(&first?)?))
+        })
+    }
+
     pub fn merge(self, other: Self) -> Self {
         Self {
             hits: self.hits.saturating_add(other.hits),

@@ -8,6 +8,7 @@ mod catalogue;
 mod codec;
 pub mod commands;
 mod config;
+mod copies;
 mod disk;
 mod folder;
 mod index;
@@ -20,11 +21,13 @@ mod session;
 
 pub use access::{Access, Limited};
 pub use config::Config;
+pub use copies::REPAIR_AFTER;
 pub use libp2p::{Multiaddr, PeerId};
 pub use node::{LEAF_GRACE, Node, NodeOptions};
 pub use pinned::Pinned;
-pub use report::{Holder, LeafVisit, Peer, Stats};
+pub use report::{Holder, LeafVisit, Peer, PeerState, Stats};
 pub use session::{
-    AddOptions, Addition, Checked, CorpusInfo, Event, Invitation, PartInfo, Session, SourceInfo,
+    AddOptions, Addition, Checked, Copying, CorpusInfo, Event, Invitation, PartInfo, Session,
+    SourceInfo,
 };
 pub use sirenia_corpus::{Error, Result};

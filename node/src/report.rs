@@ -41,7 +41,18 @@ pub struct LeafVisit {
     pub holder: Holder,
 }
 
-/// A running node.
+/// Whether a node can be counted on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PeerState {
+    /// It answers.
+    Up,
+    /// It answers, but takes no copies and is about to leave.
+    Draining,
+    /// It does not answer, and parts are short of copies for that.
+    Away,
+}
+
+/// A node. The figures of one that is away are 0, but for `short`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Peer {
     /// Its id, which stays with its folder.
@@ -50,9 +61,13 @@ pub struct Peer {
     pub name: String,
     /// Where it listens.
     pub addresses: Vec<Multiaddr>,
+    /// Whether it can be counted on.
+    pub state: PeerState,
     /// The parts that it holds.
     pub parts: u64,
-    /// Their tokens.
+    /// Those that it should hold, and that have fewer holders in reach than are wanted.
+    pub short: u64,
+    /// The tokens that it holds.
     pub tokens: u64,
     /// The leaves that it holds.
     pub leaves: u64,

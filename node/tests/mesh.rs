@@ -28,7 +28,11 @@ impl Mesh {
 
     fn start(&self, folder: &str) -> Node {
         let listen = vec!["/ip4/127.0.0.1/tcp/0".parse().unwrap()];
-        Node::start(self.config(folder), NodeOptions { listen, name: Some(folder.into()) }).unwrap()
+        Node::start(
+            self.config(folder),
+            NodeOptions { listen, name: Some(folder.into()), ..NodeOptions::default() },
+        )
+        .unwrap()
     }
 
     fn start_many(&self, count: usize) -> Vec<Node> {

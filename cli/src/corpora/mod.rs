@@ -22,7 +22,7 @@ pub enum Command {
     Remove(remove::Remove),
     /// Put back sources of this folder that were dropped as lost
     Restore(remove::Restore),
-    /// Check this folder's parts against their hashes
+    /// Check this folder's files against their hashes, and mend them from copies
     Verify(verify::Verify),
     /// Join corpora that were made apart under one name
     Merge(remove::Merge),

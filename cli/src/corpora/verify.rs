@@ -3,11 +3,11 @@
 use anyhow::Result;
 use clap::Args;
 use sirenia_corpus::Error;
-use sirenia_node::Session;
+use sirenia_node::{Checked, Session};
 
 use crate::output::text::counted;
 use crate::output::{Output, Report};
-use crate::progress::while_waiting;
+use crate::progress::{note, while_waiting};
 
 #[derive(Args)]
 pub struct Verify {
@@ -18,15 +18,29 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, session: &Session, output: Output) -> Result<()> {
         let checked = while_waiting("verifying", || session.verify(self.corpus.as_deref()))?;
-        let faults = checked.iter().filter_map(|it| Some((&it.corpus, it.fault.as_ref()?)));
-        let faults: Vec<_> =
-            faults.map(|(corpus, fault)| format!("\n  {corpus}: {fault}")).collect();
-        let all = counted(checked.len() as u64, "part");
+        let (mut mended, mut faults) = (Vec::new(), Vec::new());
+        for Checked { corpus, fault, mended_from, .. } in &checked {
+            match (fault, mended_from) {
+                (None, _) => {}
+                (Some(fault), None) => faults.push(format!("{corpus}: {fault}")),
+                (Some(fault), Some(node)) => {
+                    mended.push(format!("{corpus}: {fault}; mended from the copy on {node}"));
+                }
+            }
+        }
         if !faults.is_empty() {
-            let message = format!("{} of {all} failed the check:{}", faults.len(), faults.concat());
+            mended.iter().for_each(note);
+            let count = counted(faults.len() as u64, "file");
+            let message =
+                format!("no copy in reach could mend {count}:\n  {}", faults.join("\n  "));
             return Err(Error::damaged("this folder", message).into());
         }
-        let report = Report::default().line(format!("checked {all} and the catalogue: all intact"));
-        output.print(report.field("parts", checked.len()).field("intact", true))
+        let all = counted(checked.len() as u64, "part");
+        let verdict = if mended.is_empty() { "all intact" } else { "all intact now" };
+        let report = Report { above: mended.clone(), ..Report::default() }
+            .line(format!("checked {all} and the catalogue: {verdict}"));
+        output.print(
+            report.field("parts", checked.len()).field("intact", true).field("mended", mended),
+        )
     }
 }

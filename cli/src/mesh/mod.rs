@@ -1,5 +1,6 @@
-//! The commands that run a node, and move a folder between meshes.
+//! The commands that run a node, place copies, and move a folder between meshes.
 
+mod copies;
 mod membership;
 mod node;
 
@@ -13,6 +14,10 @@ use crate::output::Output;
 pub enum Command {
     /// Share this folder's corpora with the mesh, until stopped
     Node(node::Run),
+    /// Have other nodes hold copies of what this folder added to a corpus
+    Spread(copies::Spread),
+    /// Hand this node's copies over to others, so that it can leave
+    Drain(copies::Drain),
     /// Invite others to this folder's mesh, join theirs, or start a new one
     #[command(subcommand)]
     Mesh(membership::Command),
@@ -22,6 +27,8 @@ impl Command {
     pub fn run(self, options: &Options, output: Output) -> Result<()> {
         match self {
             Self::Node(command) => command.run(options, output),
+            Self::Spread(command) => command.run(&options.session()?, output),
+            Self::Drain(command) => command.run(&options.session()?, output),
             Self::Mesh(command) => command.run(options, output),
         }
     }

@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use sirenia_node::{Config, Multiaddr, Node, NodeOptions};
+use sirenia_node::{Config, Multiaddr, Node, NodeOptions, REPAIR_AFTER};
 
 use crate::options::Options;
 use crate::output::{Output, Report};
@@ -27,6 +27,9 @@ pub struct Run {
     /// What `peers` calls this node [default: its folder's and machine's names]
     #[arg(long)]
     name: Option<String>,
+    /// How long another node may be away before its copies are made anew
+    #[arg(long, value_name = "SECONDS", default_value_t = REPAIR_AFTER.as_secs(), hide_short_help = true)]
+    repair_after: u64,
     /// This release serves no HTTP, so the only value is off
     #[arg(long, value_parser = ["off"], default_value = "off", hide_short_help = true)]
     http: String,
@@ -44,7 +47,8 @@ impl Run {
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-        let settings = NodeOptions { listen: self.listen, name: self.name };
+        let repair_after = Some(Duration::from_secs(self.repair_after));
+        let settings = NodeOptions { listen: self.listen, name: self.name, repair_after };
         let mut node = Node::start(options.config()?, settings.clone())?;
         output.print(ready(&node))?;
         while !stop.load(Relaxed) {

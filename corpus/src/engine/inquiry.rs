@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Engine;
 use crate::cql::Field;
-use crate::lists::{Merge, Numbers, Order, Sums, decode};
+use crate::lists::{Merge, Numbers, Order, Sums};
 use crate::question::{Page, Selection};
 use crate::round::{Heading, Ranks, Reading, Scope, Sieve, Table, Task, Want, Wanted};
 use crate::{Cell, Error, Head, PartId, PartRef, Reply, Result, Round, Shape};
@@ -83,14 +83,8 @@ impl<'a> Inquiry<'a> {
         let ranks = task.counts_positions().then(|| (*self.ranks).clone());
         let scope = self.scope.as_deref().filter(|_| !matches!(task, Task::Lines { .. })).cloned();
         let round = Arc::new(Round { shape: self.shape().clone(), scope, ranks, task });
-        let (mut replies, mut heading) =
-            (self.engine.holders.ask(&round, parts)?, Heading::default());
-        for reply in &mut replies {
-            let first =
-                reply.next().unwrap_or_else(|| Err(Error::damaged("a reply", "it is empty")));
-            heading = heading.merge(decode(&first?)?);
-        }
-        Ok((heading, replies))
+        let mut replies = self.engine.holders.ask(&round, parts)?;
+        Ok((Heading::take(&mut replies)?, replies))
     }
 
     /// The hits and the merged records of a task whose keys are in byte order.

@@ -20,10 +20,10 @@ mod words;
 
 use std::collections::HashMap;
 
-use crate::lists::{Merge, Order, decode};
+use crate::lists::{Merge, Order, Spool, Stash, decode, encode};
 use crate::question::{Operation, Question, Selection};
 use crate::round::Task;
-use crate::{Answer, Budget, Corpus, Error, Holders, Lookup, PartId, PartRef, Result, cql};
+use crate::{Answer, Budget, Corpus, Error, Holders, Lookup, PartId, PartRef, Result, Rows, cql};
 use inquiry::Inquiry;
 
 /// Asks questions of one version of a corpus.
@@ -65,31 +65,50 @@ impl<'a> Engine<'a> {
     }
 
     /// All rounds of an answer must cover the same parts, so a partial one starts again whenever
-    /// a part turns out to be missing.
+    /// a part turns out to be missing. Its head must say so, and therefore waits for its last row.
     fn answer(self, question: &Question, reference: Option<Self>) -> Result<Answer<'a>> {
         let mut missing: Vec<PartId> = Vec::new();
         loop {
-            let attempt = self.attempt(question, reference, &missing).and_then(
-                |Answer { head, mut rows }| {
-                    let first = rows.next().transpose()?;
-                    Ok(Answer { head, rows: Box::new(first.map(Ok).into_iter().chain(rows)) })
-                },
-            );
-            match attempt {
-                Err(Error::Missing(more))
-                    if question.partial && more.iter().any(|id| !missing.contains(id)) =>
-                {
-                    missing.extend(more);
-                    missing.sort_unstable();
-                    missing.dedup();
+            let attempt = self.attempt(question, reference, &missing).and_then(|mut answer| {
+                if question.partial {
+                    return Ok(Answer { rows: self.read_whole(answer.rows)?, ..answer });
                 }
-                Err(error) => return Err(error),
+                let first = answer.rows.next().transpose()?;
+                Ok(Answer {
+                    rows: Box::new(first.map(Ok).into_iter().chain(answer.rows)),
+                    ..answer
+                })
+            });
+            let error = match attempt {
                 Ok(mut answer) => {
                     answer.head.missing = missing;
                     return Ok(answer);
                 }
+                Err(error) => error,
+            };
+            let more = match &error {
+                Error::Missing(more) => more.clone(),
+                Error::Damaged { .. } => {
+                    reference.iter().chain([&self]).flat_map(|it| it.holders.given_up()).collect()
+                }
+                _ => Vec::new(),
+            };
+            if !question.partial || more.iter().all(|id| missing.contains(id)) {
+                return Err(error);
             }
+            missing.extend(more);
+            missing.sort_unstable();
+            missing.dedup();
         }
+    }
+
+    /// Makes all the rows now, and keeps them in memory or on disk.
+    fn read_whole(self, rows: Rows<'a>) -> Result<Rows<'a>> {
+        let mut spool = Spool::new(&Stash::new(self.budget));
+        for row in rows {
+            spool.push(&[], &encode(&row?))?;
+        }
+        Ok(Box::new(Merge::new(vec![spool.finish()?], Order::BYTES)?.map(|_, row| decode(row))))
     }
 
     fn attempt(

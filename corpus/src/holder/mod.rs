@@ -95,8 +95,17 @@ fn answer(round: &Round, parts: &[(PartRef, Arc<Part>)], budget: &Budget) -> Res
         Ok(one)
     };
     let shares = shares(round, parts)?.into_par_iter().with_max_len(1);
-    let Output { mut heading, mut lists } = shares.map(work).try_reduce(Output::default, join)?;
+    let Output { mut heading, lists } = shares.map(work).try_reduce(Output::default, join)?;
     heading.leaders = heading.leaders.truncate(leaders);
+    reply(round, heading, lists)
+}
+
+/// Merges the replies for some parts into the one that a holder of them all would give.
+pub(crate) fn join(round: &Round, mut replies: Vec<Reply>) -> Result<Reply> {
+    reply(round, Heading::take(&mut replies)?, replies)
+}
+
+fn reply(round: &Round, heading: Heading, mut lists: Vec<Reply>) -> Result<Reply> {
     let records = match &round.task {
         Task::Size | Task::Count { .. } | Task::Split { .. } | Task::Table { .. } => {
             Sums::new(lists)?.into_list()

@@ -33,6 +33,12 @@ impl Stash {
         &self.budget
     }
 
+    /// Reads all the chunks of a reply now, and gives them back later.
+    pub fn keep(self: Arc<Self>, reply: Reply) -> Result<Reply> {
+        let chunks = reply.map(|chunk| self.put(chunk?)).collect::<Result<Vec<_>>>()?;
+        Ok(Box::new(chunks.into_iter().map(move |chunk| self.take(chunk))))
+    }
+
     fn put(&self, mut chunk: Vec<u8>) -> Result<Chunk> {
         self.budget.check()?;
         if self.in_memory.fetch_add(chunk.len(), Relaxed) < self.budget.memory() / 8 {

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use sirenia_corpus::{
-    Budget, Corpus, Draft, Engine, Found, Holders, INDEXED, Instance, Local, Lookup, Part, PartId,
-    PartRef, Reply, Result, Round, Schema, Strings, StructureDraft, encode,
+    Budget, Corpus, Draft, Engine, Error, Found, Holders, INDEXED, Instance, Local, Lookup, Part,
+    PartId, PartRef, Reply, Result, Round, Schema, Strings, StructureDraft, encode, relay,
 };
 
 use crate::model::text::{COLUMNS, Document, SETS, STRUCTURES, Text};
@@ -111,7 +111,8 @@ fn draft(text: &Text, documents: &[Document]) -> Draft {
     draft
 }
 
-/// Holders who share the parts out anew in each round, and get the round as bytes.
+/// Holders who share the parts out anew in each round, and get the round as bytes. Some are lost in
+/// the midst of a reply, which two others then carry on.
 struct Scattered {
     local: Local,
     leaves: Option<Leaves>,
@@ -129,7 +130,16 @@ impl Holders for Scattered {
         let mut replies = Vec::new();
         for share in shares.iter().filter(|share| !share.is_empty()) {
             let holder = Local { budget: budget(self.memory), ..self.local.clone() };
-            replies.extend(holder.ask(&postcard::from_bytes(&bytes).unwrap(), share)?);
+            let ask = |parts: &[PartRef]| holder.ask(&postcard::from_bytes(&bytes).unwrap(), parts);
+            let (mut random, reply) = (self.random.borrow_mut(), ask(share)?.remove(0));
+            if random.percent(70) {
+                replies.push(reply);
+                continue;
+            }
+            let lost = reply.take(random.number(0..=3)).chain([Err(Error::Cancelled)]);
+            let (some, rest) = share.split_at(random.number(0..=share.len()));
+            let others = [ask(rest)?, ask(some)?].into_iter().flatten().collect();
+            replies.push(relay(round.clone(), Box::new(lost), holder.budget, |_| Ok(others)));
         }
         Ok(replies)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use libp2p::PeerId;
 use sirenia_corpus::{Error, PartId, Result};
 
-use super::{Added, Change, Listing, Record, Removal};
+use super::{Added, Change, Listing, Places, Record, Removal, Slot};
 use crate::codec::Id;
 
 #[derive(Default)]
@@ -15,11 +15,15 @@ pub(crate) struct Ledger {
     pub records: Vec<(Id, Arc<Record>)>,
     /// Equal on peers that have the same records.
     pub digest: Id,
+    /// The nodes that are leaving, or have left.
+    pub draining: HashSet<PeerId>,
+    /// The last known name of every node that was ever asked to hold a copy.
+    pub hosts: HashMap<PeerId, String>,
     corpora: BTreeMap<Id, Listing>,
     /// The corpus that each merged one became part of.
     merged: HashMap<Id, Id>,
-    /// The parts that their own folder took out.
-    removed: HashSet<(PeerId, PartId)>,
+    /// The parts that were taken out, each with the folders that had added it and did so.
+    removed: HashMap<PartId, HashSet<PeerId>>,
 }
 
 /// Why a part is no longer in any corpus.
@@ -65,6 +69,17 @@ impl Ledger {
     /// The corpora that have sources.
     pub fn live(&self) -> impl Iterator<Item = &Listing> {
         self.all().filter(|listing| !listing.batches.is_empty())
+    }
+
+    /// The parts of all corpora.
+    pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        self.live().flat_map(Listing::slots)
+    }
+
+    /// The parts that the folder `me` is to fetch if it lacks them.
+    pub fn duties(&self, me: PeerId) -> impl Iterator<Item = Slot<'_>> {
+        let draining = self.draining.contains(&me);
+        self.slots().filter(move |slot| !draining && slot.belongs_to(me))
     }
 
     pub fn get(&self, corpus: Id) -> Option<&Listing> {
@@ -113,11 +128,15 @@ impl Ledger {
     }
 
     /// Those of the parts `held` by the folder `me` that a record took out and no corpus uses.
-    /// There are none while any record is unreadable, since that one might use them.
+    /// There are none while any record is unreadable, since that one might use them. The copy of
+    /// a part that was rebuilt stays until the new one is here, as it has the remaining sources.
     pub fn retired(&self, me: PeerId, mut held: HashSet<PartId>) -> Vec<(PartId, Fate)> {
         if self.all().any(|listing| listing.unreadable) {
             return Vec::new();
         }
+        let awaited = self.duties(me).filter(|it| it.owner != me && !held.contains(&it.part.id));
+        let kept: Vec<_> = awaited.flat_map(|slot| slot.former).collect();
+        kept.into_iter().for_each(|part| _ = held.remove(part));
         for part in self.live().flat_map(Listing::parts) {
             held.remove(&part.id);
         }
@@ -127,7 +146,8 @@ impl Ledger {
             let fate = |id| (id, Fate::Dropped { corpus: listing.name.clone() });
             retired.extend(dropped.filter_map(|part| held.take(&part.id)).map(fate));
         }
-        held.retain(|&part| self.removed.contains(&(me, part)));
+        let applies = |owners: &HashSet<_>| owners.contains(&me) || self.hosts.contains_key(&me);
+        held.retain(|part| self.removed.get(part).is_some_and(applies));
         retired.extend(held.into_iter().map(|part| (part, Fate::Removed)));
         retired
     }
@@ -145,29 +165,42 @@ impl Ledger {
     }
 
     fn apply(&mut self, id: Id, record: &Record) {
+        let change = record.change();
+        if let Some(Change::Drain(draining)) = change {
+            self.draining.remove(&record.author);
+            return self.draining.extend(draining.then_some(record.author));
+        }
         let listing = self.listing(record.corpus);
-        match record.change() {
+        match change {
             Some(Change::Edit { name, removals, addition }) => {
                 listing.name = name;
                 if let Some(batch) = addition {
                     let parts: HashSet<_> = batch.parts.values().map(|part| part.id).collect();
-                    // What its folder has put back is dropped no more, so a removal deletes it.
+                    // What has been put back is dropped no more, so a removal deletes it.
                     listing.dropped.retain(|old| {
-                        old.owner != record.author
-                            || old.batch.parts.values().any(|part| !parts.contains(&part.id))
+                        old.batch.parts.values().any(|part| !parts.contains(&part.id))
                     });
                     listing.ever.extend(parts);
-                    listing.batches.push(Added { record: id, owner: record.author, batch });
+                    listing.batches.push(Added::new(id, record.author, batch));
                 }
                 removals.iter().for_each(|removal| self.remove(record, removal));
             }
             Some(Change::Drop { batch, sources }) => {
                 if let Some(added) = listing.batches.iter_mut().find(|it| it.record == batch) {
-                    listing.dropped.push(Added { batch: added.batch.split_off(sources), ..*added });
+                    let taken = added.batch.split_off(sources);
+                    listing.dropped.push(Added::new(added.record, added.owner, taken));
                 }
             }
             Some(Change::Merge { from }) => self.merge(record.corpus, from),
             Some(Change::Save { name, selection }) => drop(listing.saved.insert(name, selection)),
+            Some(Change::Spread { batches, wish, places }) => {
+                let own = listing.batches.iter_mut().filter(|added| added.owner == record.author);
+                own.filter(|added| batches.contains(&added.record))
+                    .for_each(|added| added.wish = Some(wish.clone()));
+                self.place(record.corpus, places);
+            }
+            Some(Change::Repair { places }) => self.place(record.corpus, places),
+            Some(Change::Drain(_)) => {}
             None => listing.unreadable = true,
         }
         self.listing(record.corpus).batches.retain(|added| !added.batch.sources.is_empty());
@@ -180,12 +213,33 @@ impl Ledger {
         let mut removed = Vec::new();
         for added in listing.batches.iter_mut().chain(&mut listing.dropped) {
             if added.record == removal.batch && added.owner == record.author {
-                let old = removal.swaps.keys().filter_map(|number| added.batch.parts.get(number));
-                removed.extend(old.map(|part| (record.author, part.id)));
+                for number in removal.swaps.keys() {
+                    let old = added.batch.parts.get(number).map(|part| part.id);
+                    added.former.entry(*number).or_default().extend(old);
+                    removed.extend(old);
+                }
                 added.batch.remove(removal);
             }
         }
-        self.removed.extend(removed);
+        for part in removed {
+            self.removed.entry(part).or_default().insert(record.author);
+        }
+    }
+
+    /// Text goes only where the folder that added it has allowed.
+    fn place(&mut self, corpus: Id, places: Places) {
+        let batches = self.listing(corpus).batches.iter_mut();
+        let mut batches: HashMap<_, _> = batches.map(|added| (added.record, added)).collect();
+        for (host, parts) in &places {
+            for (batch, number) in parts {
+                if let Some(added) = batches.get_mut(batch)
+                    && added.wish.as_ref().is_some_and(|wish| wish.allows(host.node))
+                {
+                    added.hosts.entry(*number).or_default().insert(host.node);
+                }
+            }
+        }
+        self.hosts.extend(places.into_keys().map(|host| (host.node, host.name)));
     }
 
     fn merge(&mut self, into: Id, from: Id) {

@@ -1,12 +1,12 @@
 //! One corpus as the catalogue has it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use libp2p::PeerId;
 use sirenia_corpus::question::Selection;
 use sirenia_corpus::{Corpus, Error, PartId, Result, Schema};
 
-use super::{Batch, Placed, Source};
+use super::{Batch, Placed, Source, Wish};
 use crate::codec::{self, Id};
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,44 @@ pub(crate) struct Added {
     pub record: Id,
     pub owner: PeerId,
     pub batch: Batch,
+    /// `None` until its folder spreads it.
+    pub wish: Option<Wish>,
+    /// The nodes that were ever asked to hold each part, by its number.
+    pub hosts: BTreeMap<u32, BTreeSet<PeerId>>,
+    /// The parts that each one was rebuilt from.
+    pub former: BTreeMap<u32, Vec<PartId>>,
+}
+
+/// A part at its place in a batch, with the copies that are wished for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot<'a> {
+    pub corpus: Id,
+    /// The record of its batch, and its number there.
+    pub key: (Id, u32),
+    pub part: &'a Placed,
+    pub owner: PeerId,
+    pub wish: Option<&'a Wish>,
+    pub hosts: &'a BTreeSet<PeerId>,
+    pub former: &'a [PartId],
+}
+
+impl Added {
+    pub fn new(record: Id, owner: PeerId, batch: Batch) -> Self {
+        let (wish, hosts, former) = Default::default();
+        Self { record, owner, batch, wish, hosts, former }
+    }
+}
+
+impl Slot<'_> {
+    /// The holders that it should have. A part that was never spread has its own folder.
+    pub fn copies(&self) -> usize {
+        self.wish.map_or(1, |wish| wish.copies as usize)
+    }
+
+    /// Whether the catalogue asks this folder to hold it.
+    pub fn belongs_to(&self, folder: PeerId) -> bool {
+        self.owner == folder || self.hosts.contains(&folder)
+    }
 }
 
 impl Listing {
@@ -39,6 +77,22 @@ impl Listing {
 
     pub fn parts(&self) -> impl Iterator<Item = &Placed> {
         self.batches.iter().flat_map(|added| added.batch.parts.values())
+    }
+
+    /// The parts in order, as [`parts`](Self::parts) has them.
+    pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
+        static NONE: BTreeSet<PeerId> = BTreeSet::new();
+        self.batches.iter().flat_map(|added| {
+            added.batch.parts.iter().map(|(number, part)| Slot {
+                corpus: self.id,
+                key: (added.record, *number),
+                part,
+                owner: added.owner,
+                wish: added.wish.as_ref(),
+                hosts: added.hosts.get(number).unwrap_or(&NONE),
+                former: added.former.get(number).map_or(&[], Vec::as_slice),
+            })
+        })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&Added, &Source)> {

@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use sirenia_corpus::{Error, Result};
 
 pub(crate) use ledger::{Fate, Ledger};
-pub(crate) use listing::{Added, Listing};
-pub(crate) use record::{Batch, Change, Placed, Record, Removal, Source};
+pub(crate) use listing::{Added, Listing, Slot};
+pub(crate) use record::{Batch, Change, Host, Placed, Places, Record, Removal, Source, Wish};
 
 use crate::codec::{self, Id};
 use crate::disk;

@@ -56,7 +56,34 @@ pub(crate) enum Change {
     Merge { from: Id },
     /// Names a query.
     Save { name: String, selection: Selection },
+    /// Wishes for copies of some of the author's own batches, in place of any earlier wish.
+    Spread { batches: BTreeSet<Id>, wish: Wish, places: Places },
+    /// Gives parts that were spread more hosts. Anyone may write it.
+    Repair { places: Places },
+    /// Whether the author's node is leaving the mesh. It is about no corpus.
+    Drain(bool),
 }
+
+/// How many nodes should hold each part of a batch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Wish {
+    pub copies: u32,
+    /// The only nodes that may be given copies. With none, any may.
+    pub among: Vec<Host>,
+}
+
+/// A node that is asked to hold copies.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Host {
+    #[serde(with = "peer_bytes")]
+    pub node: PeerId,
+    /// What it was called then, which names it while it is away.
+    pub name: String,
+}
+
+/// The parts that each node is to hold, by the record of their batch and their number in it. So a
+/// part that is rebuilt without some source keeps its hosts.
+pub(crate) type Places = BTreeMap<Host, Vec<(Id, u32)>>;
 
 /// The sources of one `add` and their parts, each under a number that gives its order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,6 +122,12 @@ pub(crate) struct Removal {
     pub batch: Id,
     pub sources: BTreeSet<u32>,
     pub swaps: BTreeMap<u32, Option<Placed>>,
+}
+
+impl Wish {
+    pub fn allows(&self, node: PeerId) -> bool {
+        self.among.is_empty() || self.among.iter().any(|host| host.node == node)
+    }
 }
 
 impl Source {

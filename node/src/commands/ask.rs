@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::{Limited, Pinned, Stats};
 use serde_json::{Value, json};
-use sirenia_corpus::Result;
 use sirenia_corpus::question::{Operation, Question, Selection};
+use sirenia_corpus::{Error, Result};
 
 use super::Call;
 use super::answer::Asked;
@@ -42,6 +42,10 @@ impl Corpora<'_> {
         self.call.access.ask(&self.focus, self.reference.as_ref(), question)
     }
 
+    fn is_outdated(&self) -> bool {
+        self.reference.iter().chain([&self.focus]).any(Pinned::is_outdated)
+    }
+
     fn reset(&mut self) {
         self.reference.iter_mut().chain([&mut self.focus]).for_each(Pinned::reset);
     }
@@ -55,33 +59,41 @@ pub trait Ask {
     fn operation(&self, corpora: &Corpora) -> Result<Operation>;
 }
 
-/// Answers a question, and hands the answer to `print`.
+/// Answers a question, and hands the answer to `print`. If parts turn out to be missing from a
+/// version that has been superseded meanwhile, it starts again with the new one.
 pub fn run<T>(arguments: &dyn Ask, call: &Call, print: impl FnOnce(Report) -> T) -> Result<T> {
     let names = arguments.names();
-    let mut corpora = Corpora {
-        call,
-        focus: call.access.pin(names.corpus)?,
-        reference: names.reference.map(|name| call.access.pin(name)).transpose()?,
-    };
-    let question = question(arguments, &corpora)?;
-    let mut least = Duration::MAX;
-    for _ in 1..names.scope.repeat {
-        corpora.reset();
-        let began = Instant::now();
-        corpora.ask(&question)?.answer.rows.try_for_each(|row| row.map(drop))?;
-        least = least.min(began.elapsed());
-        corpora.reset();
-    }
+    loop {
+        let mut corpora = Corpora {
+            call,
+            focus: call.access.pin(names.corpus)?,
+            reference: names.reference.map(|name| call.access.pin(name)).transpose()?,
+        };
+        let question = question(arguments, &corpora)?;
+        let mut least = Duration::MAX;
+        for _ in 1..names.scope.repeat {
+            corpora.reset();
+            let began = Instant::now();
+            corpora.ask(&question)?.answer.rows.try_for_each(|row| row.map(drop))?;
+            least = least.min(began.elapsed());
+            corpora.reset();
+        }
 
-    let began = Instant::now();
-    let Limited { answer, notes } = corpora.ask(&question)?;
-    let mut report = Asked { names: &names, corpora: &corpora, question: &question }.report(answer);
-    report.notes.extend(notes);
-    report.tail = Some(Box::new(|| {
-        let each: Vec<_> = corpora.reference.iter().chain([&corpora.focus]).collect();
-        [("stats".into(), stats(&each, least.min(began.elapsed())))].into_iter().collect()
-    }));
-    Ok(print(report))
+        let began = Instant::now();
+        let Limited { answer, notes } = match corpora.ask(&question) {
+            Err(Error::Missing(_)) if corpora.is_outdated() => continue,
+            Ok(it) if !it.answer.head.missing.is_empty() && corpora.is_outdated() => continue,
+            outcome => outcome?,
+        };
+        let mut report =
+            Asked { names: &names, corpora: &corpora, question: &question }.report(answer);
+        report.notes.extend(notes);
+        report.tail = Some(Box::new(|| {
+            let each: Vec<_> = corpora.reference.iter().chain([&corpora.focus]).collect();
+            [("stats".into(), stats(&each, least.min(began.elapsed())))].into_iter().collect()
+        }));
+        return Ok(print(report));
+    }
 }
 
 fn question(arguments: &dyn Ask, corpora: &Corpora) -> Result<Question> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Access, CorpusInfo, Event, PartInfo};
+use crate::{Access, CorpusInfo, Event, Holder, PartInfo};
 use clap::Args;
 use serde_json::{Value, json};
 use sirenia_corpus::{Cell, Error, Result};
@@ -50,9 +50,9 @@ impl Info {
         let structures = info.shape.structures.iter().map(|(name, attributes)| {
             json!({"name": name, "count": info.instances.get(name), "attributes": attributes})
         });
-        let parts = info.parts.iter().map(|PartInfo { id, tokens, bytes, holders }| {
+        let parts = info.parts.iter().map(|PartInfo { id, tokens, bytes, copies, holders }| {
             let holders: Vec<_> = holders.iter().map(|it| it.peer_id.to_string()).collect();
-            json!({"id": id.to_string(), "tokens": tokens, "bytes": bytes, "holders": holders})
+            json!({"id": id.to_string(), "tokens": tokens, "bytes": bytes, "copies": copies, "holders": holders})
         });
         let report = Report { above: in_words(&info), notes, ..Report::default() }
             .field("corpus", &*info.name)
@@ -71,9 +71,20 @@ impl Info {
             .field("structures", structures.collect::<Value>())
             .field("saved", info.saved.clone())
             .field("sources", sources_json(&info.sources))
+            .field("short", info.short)
+            .field("away", nodes_json(&info.away))
+            .field("draining", nodes_json(&info.draining))
             .field("parts", parts.collect::<Value>());
         Ok(report)
     }
+}
+
+fn nodes_json(nodes: &[Holder]) -> Value {
+    nodes.iter().map(|it| json!({"peer_id": it.peer_id.to_string(), "name": it.name})).collect()
+}
+
+fn names(nodes: &[Holder]) -> String {
+    nodes.iter().map(|node| node.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 fn attributes(info: &CorpusInfo) -> Vec<String> {
@@ -107,12 +118,24 @@ fn in_words(info: &CorpusInfo) -> Vec<String> {
     let shown = |(at, part): &(usize, &PartInfo)| *at < MOST_SHOWN || part.holders.is_empty();
     let shown: Vec<_> = info.parts.iter().enumerate().filter(shown).map(|(_, it)| it).collect();
     lines.extend(shown.iter().map(|part| {
-        let names: Vec<_> = part.holders.iter().map(|holder| holder.name.as_str()).collect();
-        let names = if names.is_empty() { "no reachable peer".into() } else { names.join(", ") };
-        format!("  {} ({}) held by {names}", part.id, counted(part.tokens, "token"))
+        let names = match &part.holders[..] {
+            [] => "no reachable peer".into(),
+            holders => names(holders),
+        };
+        let wanted = match part.copies {
+            1 => String::new(),
+            copies => format!("; {} of {copies} copies", part.holders.len()),
+        };
+        format!("  {} ({}) held by {names}{wanted}", part.id, counted(part.tokens, "token"))
     }));
     if shown.len() < info.parts.len() {
         lines.push(format!("  and {} more", info.parts.len() - shown.len()));
+    }
+    if info.short > 0 {
+        lines.push(format!("short of copies: {}", counted(info.short, "part")));
+    }
+    for (state, nodes) in [("away", &info.away), ("draining", &info.draining)] {
+        lines.extend((!nodes.is_empty()).then(|| format!("{state}: {}", names(nodes))));
     }
     lines
 }

@@ -76,7 +76,7 @@ impl Explain {
 fn visits(explanation: &Explanation, corpus: &Pinned) -> Vec<Visit> {
     let asked = explanation.asked.iter().map(|(part, plan)| (*part, Some(plan.clone())));
     let all = asked.chain(explanation.skipped.iter().map(|part| (*part, None)));
-    let holder = |part: PartRef| corpus.holders(part.id).into_iter().next();
+    let holder = |part: PartRef| corpus.asked(part);
     let mut visits: Vec<_> =
         all.map(|(part, plan)| Visit { part, plan, holder: holder(part) }).collect();
     visits.sort_by_key(|visit| visit.part.base);

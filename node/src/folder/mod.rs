@@ -1,8 +1,10 @@
 //! The data folder. Nothing in it is made before it is needed.
 
+mod incoming;
 mod key;
 mod parts;
 mod seal;
+mod suspects;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -12,8 +14,10 @@ use libp2p::PeerId;
 use libp2p::identity::Keypair;
 use sirenia_corpus::{Budget, Error, Result};
 
+pub(crate) use incoming::Incoming;
 pub(crate) use key::MeshKey;
 pub(crate) use parts::{PartStore, Staging};
+pub(crate) use suspects::{Suspects, culprit};
 
 use crate::catalogue::{Catalogue, Fate};
 use crate::codec::{self, Magic};
@@ -25,6 +29,7 @@ pub(crate) struct Folder {
     pub config: Config,
     pub catalogue: Catalogue,
     pub parts: PartStore,
+    pub suspects: Suspects,
 }
 
 /// The right to change the folder's parts, which one process has at a time.
@@ -40,7 +45,8 @@ impl Folder {
         }
         let catalogue = Catalogue::new(config.data.join("catalogue"));
         let parts = PartStore::new(config.data.join("parts"));
-        let folder = Self { config, catalogue, parts };
+        let suspects = Suspects(config.data.join("suspects"));
+        let folder = Self { config, catalogue, parts, suspects };
         folder.adopt_key_file()?;
         Ok(folder)
     }

@@ -26,7 +26,7 @@ impl PartStore {
         Self { dir, open: Mutex::default() }
     }
 
-    fn path(&self, id: PartId) -> PathBuf {
+    pub fn path(&self, id: PartId) -> PathBuf {
         self.dir.join(format!("{id}{SUFFIX}"))
     }
 
@@ -64,10 +64,18 @@ impl PartStore {
     }
 
     /// Opens a share of a round, or names all of it that is missing.
-    pub fn open_all(&self, places: &[PartRef]) -> Result<Vec<(PartRef, Arc<Part>)>> {
+    pub fn open_all(
+        &self,
+        places: &[PartRef],
+        still_open: impl Fn(PartId) -> Option<Arc<Part>>,
+    ) -> Result<Vec<(PartRef, Arc<Part>)>> {
         let (mut opened, mut missing) = (Vec::new(), Vec::new());
         for &place in places {
-            match self.open(place.id) {
+            let gone = |error| match error {
+                Error::Missing(_) => still_open(place.id).ok_or(error),
+                error => Err(error),
+            };
+            match self.open(place.id).or_else(gone) {
                 Ok(part) if part.summary().tokens == place.tokens => opened.push((place, part)),
                 Ok(_) => {
                     return Err(Error::damaged(

@@ -12,6 +12,7 @@ use sirenia_corpus::{Lookup, PartId, PartRef, Round};
 use sirenia_dart::{Digest, Probe};
 
 use crate::codec::{Id, peer_bytes};
+use crate::copies::PartRequest;
 use crate::index::Stamp;
 
 /// Peers understand each other if this is equal: their releases up to the patch number, since only
@@ -44,6 +45,8 @@ pub(crate) enum Request {
     LookUp(Lookup, Vec<(Digest, Vec<Probe>)>),
     /// Answered by what the engine serves.
     Round(Arc<Round>, Vec<PartRef>),
+    /// Answered as each [`PartRequest`] says.
+    Copies(PartRequest),
 }
 
 /// Who a node is, and where.
@@ -74,7 +77,7 @@ pub(crate) struct Status {
     pub revision: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Load {
     pub parts: u64,
     pub tokens: u64,
@@ -86,7 +89,12 @@ pub(crate) struct Load {
 /// What a node has of one corpus.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Holdings {
+    /// They stay open for [`LEASE`](crate::copies::LEASE), even if they are removed.
     pub parts: HashSet<PartId>,
+    /// Those among them that seem damaged.
+    pub suspect: HashSet<PartId>,
+    /// The digest of its catalogue.
+    pub catalogue: Id,
     pub index: Option<Stamp>,
     pub leaves: HashSet<Digest>,
 }

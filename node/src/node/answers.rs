@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use sirenia_corpus::{Budget, Error, KeywordTest, Lookup, Reply, Result, serve};
+use sirenia_corpus::{Budget, Error, KeywordTest, Lookup, Reply, Result};
 use sirenia_dart::{Digest, Probe};
 
 use super::shelf::Shelf;
 use crate::catalogue::Listing;
 use crate::codec::{self, Id};
+use crate::copies::Depot;
 use crate::folder::Folder;
 use crate::index::{Leaf, Matches};
 use crate::mesh::{Holdings, Load, Request, Service, reply_with};
@@ -17,6 +18,7 @@ use crate::mesh::{Holdings, Load, Request, Service, reply_with};
 pub(super) struct Answers {
     pub name: String,
     pub folder: Arc<Folder>,
+    pub depot: Arc<Depot>,
     pub shelf: Shelf,
     /// The rounds and look-ups that were asked.
     pub requests: AtomicU64,
@@ -57,8 +59,9 @@ impl Service for Answers {
             }
             Request::Round(round, parts) => {
                 self.requests.fetch_add(1, Relaxed);
-                Ok(serve(round, self.folder.parts.open_all(&parts)?, budget))
+                self.depot.serve(round, &parts, budget)
             }
+            Request::Copies(request) => self.depot.answer(request),
         }
     }
 }
@@ -84,13 +87,16 @@ impl Answers {
     }
 
     fn holdings(&self, corpus: Id) -> Result<Holdings> {
+        let mut parts = self.folder.parts.held()?;
         let ledger = self.folder.catalogue.read()?;
         let Some(listing) = ledger.get(corpus) else { return Ok(Holdings::default()) };
-        let mut parts = self.folder.parts.held()?;
         parts.retain(|part| listing.ever.contains(part));
+        let suspect = self.depot.lease(&mut parts)?;
+        // Read last, so that a removal shows here if it has taken any of the parts.
+        let catalogue = self.folder.catalogue.read()?.digest;
         let index = self.shelf.index(corpus);
         let leaves = index.iter().flat_map(|it| self.shelf.held(it)).map(|it| it.hash()).collect();
-        Ok(Holdings { parts, index: index.map(|index| index.stamp), leaves })
+        Ok(Holdings { parts, suspect, catalogue, index: index.map(|index| index.stamp), leaves })
     }
 
     /// A chunk for each leaf: its matches, or `None` if it is not held.

@@ -1,4 +1,4 @@
-//! A node's small chores: staying in touch, passing news on, and clearing out parts.
+//! A node's small chores: staying in touch, and passing news on.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,8 +14,6 @@ use crate::mesh::Card;
 const ROUND: Duration = Duration::from_secs(2);
 /// The members greeted each time, in turn, so that a larger mesh is no more work.
 const GREETINGS: usize = 4;
-/// The least time between two sweeps, each of which keeps commands from changing the folder.
-const SWEEP: Duration = Duration::from_secs(1);
 /// How often the count of requests is stored.
 const STORE: Duration = Duration::from_secs(10);
 
@@ -26,17 +24,15 @@ pub(super) struct Keeper {
     turn: usize,
     announced: (Id, u64),
     remembered: Vec<Card>,
-    swept: Option<Id>,
-    last_sweep: Instant,
     stored: (u64, Instant),
 }
 
 impl Keeper {
     pub fn new(node: Arc<Running>) -> Self {
-        let ((announced, remembered, swept), now) = (Default::default(), Instant::now());
+        let ((announced, remembered), now) = (Default::default(), Instant::now());
         let turn = rand::random::<u16>().into();
-        let (last_round, last_sweep, stored) = (now, now, (0, now));
-        Self { node, last_round, turn, announced, remembered, swept, last_sweep, stored }
+        let (last_round, stored) = (now, (0, now));
+        Self { node, last_round, turn, announced, remembered, stored }
     }
 
     /// One chore that fails does not hold up the others.
@@ -71,13 +67,6 @@ impl Keeper {
         if told.0 != ledger.digest {
             let (records, corpora) = (ledger.records.len(), ledger.live().count());
             tracing::info!(records, corpora, "the catalogue is at {}", ledger.digest);
-        }
-        if self.swept != Some(ledger.digest)
-            && self.last_sweep.elapsed() >= SWEEP
-            && let Some(lock) = answers.folder.try_lock()?
-        {
-            self.last_sweep = Instant::now();
-            self.swept = answers.folder.sweep(&lock)?.then_some(ledger.digest);
         }
         Ok(())
     }

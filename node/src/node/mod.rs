@@ -10,6 +10,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use libp2p::multiaddr::Protocol;
 use libp2p::{Multiaddr, PeerId};
@@ -23,6 +24,7 @@ use self::keeper::Keeper;
 use self::shelf::Shelf;
 use self::state::State;
 use crate::codec::{self, Id, Magic};
+use crate::copies::{Copier, Depot, REPAIR_AFTER, Repairer};
 use crate::folder::Folder;
 use crate::mesh::run_file::{self, RunFile};
 use crate::mesh::{Card, Link, socket_address};
@@ -38,6 +40,9 @@ pub struct NodeOptions {
     pub listen: Vec<Multiaddr>,
     /// What `peers` calls it. By default the names of its folder and machine.
     pub name: Option<String>,
+    /// How long a host may be away before this node has its copies made anew. By default
+    /// [`REPAIR_AFTER`].
+    pub repair_after: Option<Duration>,
 }
 
 /// A node that runs on threads of this process until it is dropped.
@@ -92,7 +97,9 @@ impl Node {
             state.put("indexes", &Vec::<()>::new());
             state.put("mesh", &mesh);
         }
+        let depot = Arc::new(Depot::new(folder.clone())?);
         let answers = Arc::new(Answers {
+            depot: depot.clone(),
             name: options.name.unwrap_or_else(|| default_name(&folder)),
             shelf: Shelf::open(folder.path("leaves"), &state)?,
             requests: state.get::<u64>("requests").unwrap_or_default().into(),
@@ -119,6 +126,9 @@ impl Node {
         link.gather();
         link.warn_if_unanswered();
 
+        let mut copier = Copier::new(link.clone(), depot.clone());
+        let patience = options.repair_after.unwrap_or(REPAIR_AFTER);
+        let mut repairer = Repairer::new(link.clone(), depot, patience);
         let session = Session::through(folder, link.clone());
         let (stopping, work) = Default::default();
         let running = Arc::new(Running { link, answers, state, run_file, stopping, work });
@@ -127,6 +137,8 @@ impl Node {
         let mut indexer = Indexer::new(node.running.clone());
         node.repeat("keeper", move || keeper.step())?;
         node.repeat("indexer", move || indexer.step())?;
+        node.repeat("copier", move || copier.step())?;
+        node.repeat("repairer", move || repairer.step())?;
         Ok(node)
     }
 

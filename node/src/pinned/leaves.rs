@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use sirenia_corpus::{Error, Found, Lookup, PartId, Probes, Result};
@@ -178,7 +179,7 @@ impl Search<'_> {
         failed: &HashSet<(usize, usize)>,
     ) -> Option<BTreeMap<usize, Vec<usize>>> {
         let survey = &self.pinned.reach.survey;
-        let lost = self.pinned.reach.failures.lock().lost.clone();
+        let lost = self.pinned.reach.choices.lock().lost.clone();
         let mut shares: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for request in self.placement.requests(wanted, rand::random::<u32>() as usize) {
             for leaf in request.leaves {
@@ -203,7 +204,8 @@ impl Search<'_> {
         let chunk = match call.next() {
             Some(Ok(chunk)) => chunk,
             Some(Err(Fault::Lost)) if card.peer_id != reach.me => {
-                reach.failures.lock().lost.insert(card.peer_id);
+                reach.choices.lock().lost.insert(card.peer_id);
+                reach.has_failed.store(true, Relaxed);
                 Vec::new()
             }
             Some(Err(Fault::Lost | Fault::Failed(Error::Io { .. } | Error::Damaged { .. })))

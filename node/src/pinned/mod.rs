@@ -1,10 +1,13 @@
 //! The requesting peer: one version of a corpus, and the way to its parts and leaves.
 
+mod choices;
+mod lease;
 mod leaves;
 mod rounds;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
 use libp2p::PeerId;
@@ -15,6 +18,8 @@ use sirenia_corpus::{
     nfc,
 };
 
+use choices::Choices;
+use lease::Renewal;
 pub(crate) use leaves::Cache;
 use leaves::Leaves;
 
@@ -28,6 +33,8 @@ use crate::{Holder, LeafVisit, Stats};
 pub struct Pinned {
     pub(crate) listing: Listing,
     pub(crate) synced: bool,
+    /// Whether it was pinned as the latest version, and not by name.
+    pub(crate) is_latest: bool,
     pub(crate) cache: Option<Arc<Cache>>,
     /// Keeps the folder's parts from being deleted.
     pub(crate) hold: Option<File>,
@@ -35,6 +42,7 @@ pub struct Pinned {
     reach: Arc<Reach>,
     budget: Budget,
     leaves: OnceLock<Option<Leaves>>,
+    _renewal: Option<Renewal>,
 }
 
 /// Who holds what, and what has been asked of them. Replies share it with their [`Pinned`].
@@ -44,16 +52,20 @@ struct Reach {
     link: Option<Arc<Link>>,
     /// The distinct parts of the version, in order.
     parts: Vec<PartId>,
-    /// Those that lie in this folder.
-    here: HashSet<PartId>,
+    /// What the nodes had when the version was pinned.
     survey: Survey,
-    failures: Mutex<rounds::Failures>,
+    choices: Mutex<Choices>,
+    /// Whether a holder has failed since the nodes were last asked what they hold.
+    has_failed: AtomicBool,
+    /// How often they were asked again.
+    looks: AtomicU32,
     tally: Mutex<Tally>,
 }
 
 #[derive(Default)]
 struct Tally {
-    parts: HashSet<PartRef>,
+    /// Each with the holder that was last asked for it.
+    parts: HashMap<PartRef, PeerId>,
     leaves: BTreeMap<(String, usize), LeafVisit>,
     fallback: bool,
     peers: HashSet<PeerId>,
@@ -61,6 +73,12 @@ struct Tally {
 }
 
 impl Reach {
+    fn holder(&self, peer_id: PeerId) -> Holder {
+        let node = self.survey.nodes.iter().find(|(node, _)| node.peer_id == peer_id);
+        let name = || if peer_id == self.me { "this folder".into() } else { peer_id.to_string() };
+        node.map_or_else(|| Holder { peer_id, name: name() }, |(node, _)| node.into())
+    }
+
     /// Counts a request to a node, and the bytes of its reply so far.
     fn count(&self, peer: PeerId, bytes: usize) {
         let mut tally = self.tally.lock();
@@ -87,23 +105,28 @@ impl Pinned {
     ) -> Result<Self> {
         let survey = link.map(|link| Survey::take(link, listing.id, &budget)).transpose()?;
         let mut seen = HashSet::new();
-        let reach = Reach {
+        let reach = Arc::new(Reach {
             folder: folder.clone(),
             me: folder.id()?,
             link: link.cloned(),
             parts: listing.parts().map(|part| part.id).filter(|&id| seen.insert(id)).collect(),
-            here: folder.parts.held()?,
             survey: survey.unwrap_or_default(),
-            failures: Mutex::default(),
+            choices: Mutex::default(),
+            has_failed: AtomicBool::new(false),
+            looks: AtomicU32::new(0),
             tally: Mutex::default(),
-        };
+        });
+        reach.learn(&reach.survey)?;
+        let remote = reach.survey.nodes.iter().any(|(node, _)| node.peer_id != reach.me);
         Ok(Self {
             corpus: listing.corpus(),
             listing,
             synced: true,
+            is_latest: false,
             cache: None,
             hold: None,
-            reach: Arc::new(reach),
+            _renewal: remote.then(|| Renewal::start(&reach)).transpose()?,
+            reach,
             budget,
             leaves: OnceLock::new(),
         })
@@ -142,7 +165,8 @@ impl Pinned {
     pub fn stats(&self) -> Stats {
         let missing: HashSet<_> = self.missing().into_iter().collect();
         let tally = self.reach.tally.lock();
-        let skipped = |part: &&PartRef| !tally.parts.contains(part) && !missing.contains(&part.id);
+        let skipped =
+            |part: &&PartRef| !tally.parts.contains_key(part) && !missing.contains(&part.id);
         Stats {
             parts_asked: tally.parts.len() as u64,
             parts_skipped: self.corpus.parts.iter().filter(skipped).count() as u64,
@@ -170,13 +194,16 @@ impl Pinned {
         self.reach.tally.lock().leaves.values().cloned().collect()
     }
 
-    /// Who can be asked for a part. Rounds go to the first; there is none if it is missing.
+    /// Who has a part in reach, with no known damage. The preferred holder comes first.
     pub fn holders(&self, part: PartId) -> Vec<Holder> {
-        let named = |peer_id| {
-            let node = self.reach.survey.nodes.iter().find(|(node, _)| node.peer_id == peer_id);
-            node.map_or(Holder { peer_id, name: "this folder".into() }, |(node, _)| node.into())
-        };
-        self.reach.holders(part).into_iter().map(named).collect()
+        let holders = self.reach.choices.lock().sound(part);
+        holders.into_iter().map(|peer| self.reach.holder(peer)).collect()
+    }
+
+    /// Who was last asked for a part.
+    pub fn asked(&self, part: PartRef) -> Option<Holder> {
+        let holder = self.reach.tally.lock().parts.get(&part).copied();
+        holder.map(|peer| self.reach.holder(peer))
     }
 
     /// The parts that no reachable peer holds.
@@ -187,7 +214,17 @@ impl Pinned {
     /// The distinct parts that can be asked.
     pub(crate) fn reachable(&self) -> Vec<PartId> {
         let parts = self.reach.parts.iter().copied();
-        parts.filter(|&part| !self.reach.holders(part).is_empty()).collect()
+        parts.filter(|&part| !self.reach.choices.lock().sound(part).is_empty()).collect()
+    }
+
+    /// Whether the latest version was asked for, and this is no longer it.
+    pub(crate) fn is_outdated(&self) -> bool {
+        let ledger = self.reach.folder.catalogue.read().ok().filter(|_| self.is_latest);
+        ledger.is_some_and(|it| it.get(self.listing.id).is_some_and(|now| !self.has_parts_of(now)))
+    }
+
+    pub(crate) fn has_parts_of(&self, listing: &Listing) -> bool {
+        self.listing.parts().map(|part| part.id).eq(listing.parts().map(|part| part.id))
     }
 
     pub(crate) fn survey(&self) -> &Survey {
@@ -198,6 +235,10 @@ impl Pinned {
 impl Holders for Pinned {
     fn ask(&self, round: &Arc<Round>, parts: &[PartRef]) -> Result<Vec<Reply>> {
         self.reach.ask(round, parts, &self.budget)
+    }
+
+    fn given_up(&self) -> Vec<PartId> {
+        self.missing()
     }
 
     fn look_up(&self, lookup: &Lookup) -> Result<Option<Found>> {

@@ -1,39 +1,35 @@
-//! Sharing a round out among the holders of its parts.
+//! Sharing a round out among the holders of its parts, and moving on from those that fail.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use libp2p::PeerId;
-use sirenia_corpus::{Budget, Error, PartId, PartRef, Reply, Result, Round, serve};
+use sirenia_corpus::{Budget, Error, PartId, PartRef, Reply, Result, Round, relay};
 
 use super::Reach;
-use crate::codec::Id;
+use crate::copies::look_again;
+use crate::folder::culprit;
+use crate::index::Survey;
 use crate::mesh::{Call, Fault, Request};
 
-/// The holders that are not asked again while the version stays pinned.
-#[derive(Default)]
-pub(super) struct Failures {
-    pub lost: HashSet<PeerId>,
-    lacking: HashSet<(PeerId, PartId)>,
-}
+/// How often one question looks for new holders before it gives a part up.
+const MOST_LOOKS: u32 = 8;
 
 impl Reach {
-    /// This folder if it holds the part, then the nodes that do, in an order that spreads parts.
-    pub(super) fn holders(&self, part: PartId) -> Vec<PeerId> {
-        let holding = self.survey.nodes.iter().filter(|(_, held)| held.parts.contains(&part));
-        let mut holders: Vec<_> = holding.map(|(node, _)| node.peer_id).collect();
-        holders.retain(|&peer| peer != self.me);
-        holders.sort_by_cached_key(|peer| Id::of(&[&part.0[..], &peer.to_bytes()].concat()));
-        if self.here.contains(&part) {
-            holders.insert(0, self.me);
-        }
-        let Failures { lost, lacking } = &*self.failures.lock();
-        holders.retain(|&peer| !lost.contains(&peer) && !lacking.contains(&(peer, part)));
-        holders
+    /// Notes what the nodes of a survey hold, and this folder.
+    pub(super) fn learn(&self, survey: &Survey) -> Result<()> {
+        let (here, suspect) = (self.folder.parts.held()?, self.folder.suspects.all()?);
+        let others = survey.nodes.iter().filter(|(node, _)| node.peer_id != self.me);
+        let others = others.map(|(node, held)| (node.peer_id, &held.parts, &held.suspect));
+        self.choices.lock().learn(self.me, others.chain([(self.me, &here, &suspect)]));
+        Ok(())
     }
 
+    /// The parts that nobody is left to ask for.
     pub(super) fn missing(&self) -> Vec<PartId> {
-        self.parts.iter().copied().filter(|&part| self.holders(part).is_empty()).collect()
+        let choices = self.choices.lock();
+        self.parts.iter().copied().filter(|&part| choices.usable(part).is_empty()).collect()
     }
 
     /// This folder's reply comes first, so that it is worked out while the others are.
@@ -43,114 +39,98 @@ impl Reach {
         parts: &[PartRef],
         budget: &Budget,
     ) -> Result<Vec<Reply>> {
+        let holders = self.share_out(parts, budget)?;
         let mut shares: BTreeMap<_, Vec<PartRef>> = BTreeMap::new();
-        for part in parts {
-            let holder = self.holders(part.id).first().copied();
-            let holder = holder.ok_or_else(|| Error::Missing(self.missing()))?;
+        for (part, &holder) in parts.iter().zip(&holders) {
             shares.entry((holder != self.me, holder)).or_default().push(*part);
         }
-        self.tally.lock().parts.extend(parts);
-        let shares: Vec<_> = shares.into_iter().map(|((_, peer), parts)| (peer, parts)).collect();
-        let calls = self.send(round, &shares, budget);
-        let replies = shares.into_iter().zip(calls).map(|((holder, parts), call)| -> Reply {
-            let (reach, round, budget) = (self.clone(), round.clone(), budget.clone());
-            let tried = vec![holder];
-            Box::new(Share { reach, round, budget, parts, holder, tried, call, begun: false })
-        });
-        Ok(replies.collect())
+        self.tally.lock().parts.extend(parts.iter().copied().zip(holders));
+        let ask = |((_, holder), parts)| self.ask_holder(round, holder, parts, budget);
+        Ok(shares.into_iter().map(ask).collect())
     }
 
-    /// Only the first of `shares` may be this folder's.
-    fn send(
-        &self,
-        round: &Arc<Round>,
-        shares: &[(PeerId, Vec<PartRef>)],
-        budget: &Budget,
-    ) -> Vec<Call> {
-        let (own, others) = shares.split_at(shares.partition_point(|share| share.0 == self.me));
-        let requests = others.iter().map(|(peer, parts)| {
-            self.count(*peer, 0);
-            (*peer, Request::Round(round.clone(), parts.clone()))
-        });
-        let sent = self.link.as_ref().map(|link| link.call_all(requests, budget));
-        let own = own.iter().map(|(_, parts)| {
-            let opened = self.folder.parts.open_all(parts);
-            Call::here(opened.map(|parts| serve(round.clone(), parts, budget.clone())))
-        });
-        own.chain(sent.into_iter().flatten()).collect()
-    }
-}
-
-/// The reply for some parts, from whichever holder gives it.
-struct Share {
-    reach: Arc<Reach>,
-    round: Arc<Round>,
-    budget: Budget,
-    parts: Vec<PartRef>,
-    holder: PeerId,
-    tried: Vec<PeerId>,
-    call: Call,
-    begun: bool,
-}
-
-impl Share {
-    /// Turns to another holder of all the parts, which is possible until a chunk has been given.
-    fn recover(&mut self, fault: Fault) -> Result<()> {
-        let cause = match fault {
-            Fault::Lost => {
-                self.reach.failures.lock().lost.insert(self.holder);
-                None
-            }
-            Fault::Failed(Error::Missing(parts)) => {
-                let lacking = parts.into_iter().map(|part| (self.holder, part));
-                self.reach.failures.lock().lacking.extend(lacking);
-                None
-            }
-            Fault::Failed(error @ (Error::Damaged { .. } | Error::Io { .. })) => Some(error),
-            Fault::Failed(error) => return Err(error),
-        };
-        let holders: Vec<_> = self.parts.iter().map(|part| self.reach.holders(part.id)).collect();
-        let will_do = |peer: &&PeerId| {
-            !self.tried.contains(peer) && holders.iter().all(|all| all.contains(peer))
-        };
-        let other = holders.iter().take(1).flatten().find(will_do).filter(|_| !self.begun);
-        let call = other.and_then(|&peer| {
-            self.reach.send(&self.round, &[(peer, self.parts.clone())], &self.budget).pop()
-        });
-        let Some((&holder, call)) = other.zip(call) else {
-            return Err(cause.unwrap_or_else(|| self.loss(&holders)));
-        };
-        self.tried.push(holder);
-        (self.holder, self.call) = (holder, call);
-        Ok(())
-    }
-
-    fn loss(&self, holders: &[Vec<PeerId>]) -> Error {
-        if holders.iter().any(Vec::is_empty) {
-            return Error::Missing(self.reach.missing());
-        }
-        let what = format!("node {} was lost while it answered", self.holder);
-        Error::io(what, "others hold its parts, so ask again")
-    }
-}
-
-impl Iterator for Share {
-    type Item = Result<Vec<u8>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
+    /// Since the version was pinned, a node may have come back or fetched a copy. So after a
+    /// failure the nodes are asked again before a part is given up.
+    fn share_out(&self, parts: &[PartRef], budget: &Budget) -> Result<Vec<PeerId>> {
         loop {
-            match self.call.next()? {
-                Ok(chunk) => {
-                    self.begun = true;
-                    self.reach.count(self.holder, chunk.len());
-                    return Some(Ok(chunk));
-                }
-                Err(fault) => {
-                    if let Err(error) = self.recover(fault) {
-                        return Some(Err(error));
-                    }
-                }
-            }
+            let shared = self.choices.lock().share_out(parts);
+            let lacking = match shared {
+                Ok(holders) => return Ok(holders),
+                Err(lacking) => lacking,
+            };
+            let worth_a_look = self.has_failed.swap(false, Relaxed)
+                && self.looks.fetch_add(1, Relaxed) < MOST_LOOKS;
+            let Some(link) = self.link.as_ref().filter(|_| worth_a_look) else {
+                let fault = self.choices.lock().fault(lacking).cloned();
+                return Err(fault.unwrap_or_else(|| Error::Missing(self.missing())));
+            };
+            look_again(link)?;
+            self.learn(&Survey::take(link, self.survey.corpus, budget)?)?;
         }
+    }
+
+    fn ask_holder(
+        self: &Arc<Self>,
+        round: &Arc<Round>,
+        holder: PeerId,
+        parts: Vec<PartRef>,
+        budget: &Budget,
+    ) -> Reply {
+        let call = match &self.link {
+            Some(link) if holder != self.me => {
+                link.call(holder, Request::Round(round.clone(), parts.clone()), budget)
+            }
+            _ => Call::here(self.folder.serve(round.clone(), &parts, |_| None, budget.clone())),
+        };
+        self.count(holder, 0);
+        let reach = self.clone();
+        let reply = call.map(move |chunk| match chunk {
+            Ok(chunk) => {
+                reach.count(holder, chunk.len());
+                Ok(chunk)
+            }
+            // A node that stops cancels its work, so the two are one case.
+            Err(Fault::Lost) => Err(Error::Cancelled),
+            Err(Fault::Failed(error)) => Err(error),
+        });
+        let (reach, same_round, same_budget) = (self.clone(), round.clone(), budget.clone());
+        relay(round.clone(), Box::new(reply), budget.clone(), move |error| {
+            same_budget.check()?;
+            reach.blame(holder, &parts, error)?;
+            reach.ask(&same_round, &parts, &same_budget)
+        })
+    }
+
+    /// Rules a holder out for at least one of `parts`, or gives back an error that any would have.
+    fn blame(&self, holder: PeerId, parts: &[PartRef], error: Error) -> Result<()> {
+        let mut choices = self.choices.lock();
+        let mut blamed: Vec<PartId> = parts.iter().map(|part| part.id).collect();
+        match &error {
+            Error::Cancelled => {
+                choices.lost.insert(holder);
+                blamed.clear();
+            }
+            Error::Missing(gone) if gone.iter().any(|part| blamed.contains(part)) => {
+                blamed.clone_from(gone);
+            }
+            Error::Damaged { .. } | Error::Io { .. } | Error::Busy(_) => {
+                blamed = culprit(&error, parts).map_or(blamed, |part| vec![part]);
+            }
+            _ => return Err(error),
+        }
+        let error = match error {
+            Error::Damaged { what, message } if holder != self.me => {
+                Error::damaged(format_args!("{what} on {}", self.holder(holder).name), message)
+            }
+            error => error,
+        };
+        blamed.iter().for_each(|&part| choices.blame(part, holder, error.clone()));
+        if let Error::Damaged { .. } = error
+            && blamed.iter().all(|&part| !choices.sound(part).is_empty())
+        {
+            tracing::warn!("{error}; a copy answers instead, and a node or `verify` mends it");
+        }
+        self.has_failed.store(true, Relaxed);
+        Ok(())
     }
 }

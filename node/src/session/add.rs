@@ -100,6 +100,11 @@ impl Session {
             self.commit(&listing, removals, new, staging)?;
         }
         self.sweep(lock);
+        self.copy_rebuilt(&ledger)?;
+        let was_spread = |it: &Added| plan.leaving.iter().any(|(batch, _)| *batch == it.record);
+        if listing.batches.iter().any(|added| added.wish.is_some() && was_spread(added)) {
+            tracing::warn!("the new text has no copies until `sirenia spread {name}` is run again");
+        }
         let ledger = self.folder.catalogue.read()?;
         addition.version = ledger.get(listing.id).map(|listing| listing.version().to_string());
         let nodes = self.link().map(|link| link.nodes()).unwrap_or_default();

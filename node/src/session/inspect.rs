@@ -1,14 +1,13 @@
 //! What the catalogue says about corpora, and whether the folder's parts are intact.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use libp2p::PeerId;
-use rayon::prelude::*;
 use sirenia_corpus::{Error, PartId, Result, Shape, nfc};
 
 use super::Session;
 use crate::Holder;
-use crate::catalogue::{Added, Change, Listing, Source};
+use crate::catalogue::{Added, Change, Listing, Slot, Source};
 
 /// One version of a corpus in figures.
 #[derive(Clone, Debug)]
@@ -39,6 +38,12 @@ pub struct CorpusInfo {
     pub saved: Vec<String>,
     /// The tokens that the leaves cover. Only [`Session::info`] finds this out.
     pub indexed_tokens: u64,
+    /// The parts with fewer holders in reach than are wanted. Likewise.
+    pub short: u64,
+    /// The nodes that should hold those parts, and do not answer. Likewise.
+    pub away: Vec<Holder>,
+    /// The holders that are about to leave. Likewise.
+    pub draining: Vec<Holder>,
     /// Why questions about it fail, if they do.
     pub problem: Option<Error>,
 }
@@ -67,6 +72,8 @@ pub struct PartInfo {
     pub tokens: u64,
     /// The size of its file.
     pub bytes: u64,
+    /// How many holders it should have.
+    pub copies: usize,
     /// Who can be asked for it. Only [`Session::info`] finds this out.
     pub holders: Vec<Holder>,
 }
@@ -86,17 +93,6 @@ pub struct Event {
     pub version: Option<String>,
     /// The size of the corpus after it.
     pub tokens: u64,
-}
-
-/// The outcome of checking one of this folder's parts.
-#[derive(Clone, Debug)]
-pub struct Checked {
-    /// The corpus that it belongs to.
-    pub corpus: String,
-    /// The part.
-    pub part: PartId,
-    /// What is wrong with it, if anything.
-    pub fault: Option<Error>,
 }
 
 impl SourceInfo {
@@ -122,9 +118,9 @@ impl CorpusInfo {
         for structure in listing.parts().flat_map(|part| &part.summary.structures) {
             *instances.entry(structure.name.clone()).or_default() += u64::from(structure.count);
         }
-        let parts = listing.parts().map(|part| {
-            let tokens = part.summary.tokens.into();
-            PartInfo { id: part.id, tokens, bytes: part.bytes, holders: Vec::new() }
+        let parts = listing.slots().map(|slot @ Slot { part, .. }| {
+            let (tokens, copies) = (part.summary.tokens.into(), slot.copies());
+            PartInfo { id: part.id, tokens, bytes: part.bytes, copies, holders: Vec::new() }
         });
         Self {
             name: listing.name.clone(),
@@ -140,6 +136,9 @@ impl CorpusInfo {
             parts: parts.collect(),
             saved: listing.saved.keys().cloned().collect(),
             indexed_tokens: 0,
+            short: 0,
+            away: Vec::new(),
+            draining: Vec::new(),
             problem: listing.check().err(),
         }
     }
@@ -164,6 +163,16 @@ impl Session {
         let mut info = CorpusInfo::new(&pinned.listing);
         info.indexed_tokens = pinned.indexed_tokens();
         info.parts.iter_mut().for_each(|part| part.holders = pinned.holders(part.id));
+        let is_short = |slot: &Slot| pinned.holders(slot.part.id).len() < slot.copies();
+        let short: Vec<_> = pinned.listing.slots().filter(is_short).collect();
+        let (ledger, nodes) = (self.folder.catalogue.read()?, &pinned.survey().nodes);
+        let is_up = |node| nodes.iter().any(|(card, _)| card.peer_id == node);
+        let draining = nodes.iter().filter(|(card, held)| {
+            ledger.draining.contains(&card.peer_id) && !held.parts.is_empty()
+        });
+        info.short = short.len() as u64;
+        info.away = self.away(&ledger, &short, is_up)?.iter().map(Holder::from).collect();
+        info.draining = draining.map(|(card, _)| card.into()).collect();
         Ok(info)
     }
 
@@ -184,37 +193,6 @@ impl Session {
         });
         if events.is_empty() { Err(ledger.unknown(&name)) } else { Ok(events) }
     }
-
-    /// Reads through every record, and every part that this folder added or holds, of one corpus
-    /// or of all. It asks no node.
-    pub fn verify(&self, corpus: Option<&str>) -> Result<Vec<Checked>> {
-        let _hold = self.folder.hold_parts();
-        let (ledger, held) = (self.folder.catalogue.read()?, self.folder.parts.held()?);
-        let name = corpus.map(nfc);
-        let listings = ledger.live().filter(|it| name.as_ref().is_none_or(|name| it.name == *name));
-        let listings: Vec<_> = listings.collect();
-        if listings.is_empty() {
-            return name.map_or(Ok(Vec::new()), |name| Err(ledger.unknown(&name)));
-        }
-        let (me, mut seen, mut parts) = (self.folder.id()?, HashSet::new(), Vec::new());
-        for listing in listings {
-            for added in &listing.batches {
-                let ids = added.batch.parts.values().map(|part| part.id);
-                let ours = ids.filter(|id| added.owner == me || held.contains(id));
-                parts.extend(ours.map(|id| (&listing.name, id)).filter(|it| seen.insert(*it)));
-            }
-        }
-        let check = |(corpus, part): (&String, PartId)| {
-            let fault = self.folder.parts.verify(part).err().map(|error| match error {
-                Error::Missing(_) => {
-                    Error::damaged(format_args!("part {part}"), "its file is gone")
-                }
-                error => error,
-            });
-            Checked { corpus: corpus.clone(), part, fault }
-        };
-        Ok(parts.into_par_iter().map(check).collect())
-    }
 }
 
 fn describe(change: Option<Change>) -> String {
@@ -231,6 +209,11 @@ fn describe(change: Option<Change>) -> String {
         Some(Change::Drop { sources: dropped, .. }) => format!("drop {}", sources(dropped.len())),
         Some(Change::Merge { from }) => format!("merge with {from}"),
         Some(Change::Save { name, .. }) => format!("save @{name}"),
-        None => "a change that needs a newer Sirenia".into(),
+        Some(Change::Spread { wish, .. }) => format!("spread with --copies {}", wish.copies),
+        Some(Change::Repair { places }) => {
+            let names: Vec<_> = places.keys().map(|host| host.name.as_str()).collect();
+            format!("place copies on {}", names.join(", "))
+        }
+        Some(Change::Drain(_)) | None => "a change that needs a newer Sirenia".into(),
     }
 }

@@ -1,9 +1,12 @@
 //! A command's view of its folder and of the mesh.
 
 mod add;
+mod health;
 mod inspect;
 mod membership;
 mod remove;
+mod spread;
+mod verify;
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -13,20 +16,24 @@ use sirenia_corpus::question::Selection;
 use sirenia_corpus::{Budget, Error, Result, nfc};
 
 pub use add::{AddOptions, Addition};
-pub use inspect::{Checked, CorpusInfo, Event, PartInfo, SourceInfo};
+pub use inspect::{CorpusInfo, Event, PartInfo, SourceInfo};
 pub use membership::Invitation;
+pub use spread::Copying;
+pub use verify::Checked;
 
 use crate::catalogue::{Change, Ledger, Listing};
 use crate::codec::Id;
 use crate::folder::Folder;
-use crate::mesh::{Link, Load, Request, contacts, run_file};
+use crate::mesh::{Link, contacts, run_file};
 use crate::pinned::Cache;
-use crate::{Config, Peer, Pinned};
+use crate::{Config, Pinned};
 
 /// The longest name of a corpus or a saved query, in characters.
 const MOST_NAME: usize = 100;
 /// The fewest digits that stand for a version.
 const LEAST_VERSION: usize = 4;
+/// How often a pin starts again because the catalogue has changed under it.
+const MOST_FRESH_STARTS: usize = 8;
 
 /// A folder, and the mesh if a call needs it. Alone it opens no socket.
 pub struct Session {
@@ -59,21 +66,6 @@ impl Session {
         self.record(corpus.listing.id, &Change::Save { name, selection: selection.clone() })
     }
 
-    /// The running nodes, this folder's included.
-    pub fn peers(&self) -> Result<Vec<Peer>> {
-        self.sync(|_| false)?;
-        let Some(link) = self.link() else { return Ok(Vec::new()) };
-        let loads = link.survey::<Load>(|| Request::Load, &self.budget())?;
-        let peers = loads.into_iter().map(|(card, load)| {
-            let Load { parts, tokens, leaves, keywords, requests } = load;
-            let (peer_id, name, addresses) = (card.peer_id, card.name, card.addresses);
-            Peer { peer_id, name, addresses, parts, tokens, leaves, keywords, requests }
-        });
-        let mut peers: Vec<_> = peers.collect();
-        peers.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(peers)
-    }
-
     /// False if the folder belongs to a mesh and no other node has answered this session.
     pub fn synced(&self) -> Result<bool> {
         let in_mesh =
@@ -89,19 +81,34 @@ impl Session {
             corpus.split_once('@').map_or((&*corpus, None), |(n, v)| (n, Some(v)));
         // Taken before the catalogue is read, so that no part of what that says can be deleted.
         let hold = self.folder.hold_parts();
-        let ledger = self.sync_on(name)?;
-        let listing = match version {
-            Some(version) => past_version(&ledger, name, version)?,
-            None => ledger.find(name)?.clone(),
-        };
+        let mut ledger = self.sync_on(name)?;
         let link = self.link();
-        let pin = || Pinned::new(&self.folder, link.as_ref(), listing.clone(), self.budget());
-        let mut pinned = pin()?;
+        let pin = |ledger: &Ledger| {
+            let listing = match version {
+                Some(version) => past_version(ledger, name, version)?,
+                None => ledger.find(name)?.clone(),
+            };
+            Pinned::new(&self.folder, link.as_ref(), listing, self.budget())
+        };
+        let mut pinned = pin(&ledger)?;
         if let Some(link) = link.as_ref().filter(|_| !pinned.missing().is_empty()) {
             link.gather_patiently();
-            pinned = pin()?;
+            ledger = self.sync(|_| true)?;
+            pinned = pin(&ledger)?;
         }
-        if let Some(now) = ledger.get(listing.id).filter(|_| version.is_some()) {
+        // A node that has heard of a removal since may have let its copies go before it was asked.
+        for _ in 0..MOST_FRESH_STARTS {
+            if pinned.survey().nodes.iter().all(|(_, held)| held.catalogue == ledger.digest) {
+                break;
+            }
+            let before = std::mem::replace(&mut ledger, self.sync(|_| true)?);
+            let same = ledger.get(pinned.listing.id).is_some_and(|now| pinned.has_parts_of(now));
+            if before.digest == ledger.digest || same && pinned.missing().is_empty() {
+                break;
+            }
+            pinned = pin(&ledger)?;
+        }
+        if let Some(now) = ledger.get(pinned.listing.id).filter(|_| version.is_some()) {
             let kept: HashSet<_> = now.parts().map(|part| part.id).collect();
             if pinned.missing().iter().any(|part| !kept.contains(part)) {
                 tracing::warn!(
@@ -110,6 +117,7 @@ impl Session {
             }
         }
         (pinned.hold, pinned.cache, pinned.synced) = (hold, self.cache.clone(), self.synced()?);
+        pinned.is_latest = version.is_none();
         Ok(pinned)
     }
 

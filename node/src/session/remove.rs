@@ -53,6 +53,7 @@ impl Session {
             )));
         }
         self.sweep(&lock);
+        self.copy_rebuilt(&ledger)?;
         Ok(removed)
     }
 
@@ -99,8 +100,9 @@ impl Session {
         Ok(dropped)
     }
 
-    /// Adds again, at the end, the sources of this folder that a drop took out, unless the corpus
-    /// has their content, or has since been given the same files with another.
+    /// Adds again, at the end, the dropped sources whose parts this folder has, unless the corpus
+    /// has their content, or has since been given the same files with another. Sources that it had
+    /// only copies of become its own.
     pub fn restore(&self, corpus: &str) -> Result<Vec<SourceInfo>> {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
@@ -112,9 +114,9 @@ impl Session {
             ledger.named(&name).flat_map(|it| it.dropped.iter().map(|a| (it.id, a)))
         {
             let (batch, now) = (&added.batch, self.folder.catalogue.read()?);
-            let Some(listing) = now.get(corpus).filter(|_| added.owner == me) else { continue };
+            let Some(listing) = now.get(corpus) else { continue };
             let present: HashSet<Id> = listing.sources().map(|(_, source)| source.hash).collect();
-            let own = listing.sources().filter(|(added, _)| added.owner == me);
+            let own = listing.sources().filter(|(it, _)| [me, added.owner].contains(&it.owner));
             let labels: HashSet<PathBuf> = own.map(|(_, source)| label(source)).collect();
             let known = |it: &Source| present.contains(&it.hash) || labels.contains(&label(it));
             let ids = || batch.parts.values().map(|part| part.id);

@@ -1,0 +1,122 @@
+//! A node's chore of making its parts what the catalogue asks for: it fetches those that are new,
+//! lost or damaged, and clears out those that were removed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use libp2p::PeerId;
+use sirenia_corpus::{PartId, Result};
+
+use super::{Depot, take_stock, transfer};
+use crate::catalogue::{Ledger, Placed};
+use crate::codec::Id;
+use crate::mesh::Link;
+
+/// How often the files are looked at while nothing changes.
+const REVISIT: Duration = Duration::from_secs(1);
+/// The longest pause before asking again for a part that no node had.
+const MOST_PAUSE: Duration = Duration::from_secs(5);
+/// The pause after a copy could not be stored.
+const TROUBLE_PAUSE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Copier {
+    link: Arc<Link>,
+    depot: Arc<Depot>,
+    /// The catalogue's digest and the members, and since when they have been so.
+    world: ((Id, Vec<PeerId>), Instant),
+    next_look: Instant,
+    next_fetch: Instant,
+    /// The suspects that have been read through, and are damaged.
+    damaged: HashSet<PartId>,
+    /// The digest and the files after the last sweep.
+    swept: Option<(Id, HashSet<PartId>)>,
+}
+
+impl Copier {
+    pub fn new(link: Arc<Link>, depot: Arc<Depot>) -> Self {
+        let (now, damaged) = (Instant::now(), HashSet::new());
+        let world = (Default::default(), now);
+        Self { link, depot, world, next_look: now, next_fetch: now, damaged, swept: None }
+    }
+
+    /// In a settled folder this sends nothing.
+    pub fn step(&mut self) -> Result<()> {
+        let (ledger, now) = (self.depot.folder.catalogue.read()?, Instant::now());
+        let world = (ledger.digest, self.link.members().iter().map(|it| it.peer_id).collect());
+        if world != self.world.0 {
+            (self.world, self.next_fetch) = ((world, now), now);
+        } else if now < self.next_look {
+            return Ok(());
+        }
+        self.next_look = now + REVISIT;
+        self.depot.expire();
+        let held = self.depot.folder.parts.held()?;
+        let swept = self.sweep(ledger.digest, &held);
+        self.check_suspects(&held)?;
+        let lost = ledger.duties(self.depot.me).filter(|slot| !held.contains(&slot.part.id));
+        let damaged = ledger.slots().filter(|slot| self.damaged.contains(&slot.part.id));
+        let wanted: BTreeMap<_, _> = lost.chain(damaged).map(|it| (it.part.id, it.part)).collect();
+        if wanted.is_empty() {
+            self.depot.forget_trouble();
+        } else if now >= self.next_fetch {
+            let outcome = self.fetch(&ledger, wanted.into_values());
+            let waited = self.world.1.elapsed().min(MOST_PAUSE);
+            self.next_fetch = Instant::now() + if outcome.is_ok() { waited } else { TROUBLE_PAUSE };
+            outcome?;
+        }
+        swept
+    }
+
+    fn sweep(&mut self, digest: Id, held: &HashSet<PartId>) -> Result<()> {
+        let folder = &self.depot.folder;
+        if self.swept.as_ref().is_none_or(|swept| (swept.0, &swept.1) != (digest, held))
+            && let Some(lock) = folder.try_lock()?
+        {
+            self.swept = folder.sweep(&lock)?.then(|| (digest, held.clone()));
+        }
+        Ok(())
+    }
+
+    fn check_suspects(&mut self, held: &HashSet<PartId>) -> Result<()> {
+        let folder = &self.depot.folder;
+        let suspects = folder.suspects.all()?;
+        self.damaged.retain(|part| suspects.contains(part));
+        for part in suspects {
+            if !held.contains(&part) {
+                folder.suspects.remove(part)?;
+            } else if !self.damaged.contains(&part)
+                && let Err(error) = folder.check(part)
+            {
+                tracing::warn!("{error}; it will be fetched again if another node has a copy");
+                self.damaged.insert(part);
+                self.next_fetch = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops early if the catalogue changes, since the rest may no longer be wanted.
+    fn fetch<'a>(&self, ledger: &Ledger, parts: impl Iterator<Item = &'a Placed>) -> Result<()> {
+        let (folder, budget) = (&self.depot.folder, self.depot.folder.budget(None));
+        let mut nodes = take_stock(&self.link, &budget)?;
+        for part in parts {
+            let fetched = transfer::fetch(folder, &self.link, part, &nodes, &budget);
+            match self.depot.stored(fetched)? {
+                Some(source) => {
+                    tracing::info!("fetched part {} from {}", part.id, source.name);
+                    self.depot.forget_trouble();
+                }
+                None if nodes.iter().any(|(_, stock)| stock.parts.contains(&part.id)) => {
+                    nodes = take_stock(&self.link, &budget)?;
+                }
+                None => continue,
+            }
+            self.depot.expire();
+            if folder.catalogue.read()?.digest != ledger.digest {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
