@@ -17,6 +17,24 @@ fn steps_are_taken_in_one_order_however_they_are_typed() {
 }
 
 #[test]
+fn later_steps_work_on_what_earlier_ones_left() {
+    let corpus = Corpus::alone(&["a x a it's a it's"]);
+    let (first, filter) = (["a", "--unique", "word"], r"--keep 1..1 'it'\''s'");
+    assert_eq!(corpus.spans(&[&first[..], &["--keep", "1..1", "it's"]].concat()), json!([[2, 3]]));
+    assert_eq!(corpus.spans(&[&first[..], &["--then", filter]].concat()), json!([]));
+    assert_eq!(corpus.spans(&["a", "--then", filter, "--then", "--unique word"]), json!([[2, 3]]));
+}
+
+#[test]
+fn having_keeps_the_lines_of_a_period() {
+    let dated = |date: &str| format!("<doc year=\"{date}\"> x </doc>");
+    let documents = ["1849", "1850", "1859-12-31", "unknown"].map(dated);
+    let corpus = Corpus::alone(&documents.each_ref().map(String::as_str));
+    assert_eq!(corpus.spans(&["x", "--having", "doc.year/10", "1850"]), json!([[1, 2], [2, 3]]));
+    assert_eq!(corpus.spans(&["x", "--having", "doc.year/10", ""]), json!([[3, 4]]));
+}
+
+#[test]
 fn a_sample_is_the_same_in_every_layout_and_has_no_rate() {
     let documents = ["x y ".repeat(30) + "z", "y x ".repeat(70) + "z"];
     let documents = [&*documents[0], &*documents[1]];

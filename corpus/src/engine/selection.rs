@@ -154,8 +154,20 @@ impl Inquiry<'_> {
         level.lower || matches!(&level.field, Field::Token(name) if derived(name))
     }
 
+    /// Reads `doc.year/10`, the periods of a trend.
+    fn periods(&self, criterion: &str) -> Option<Reading> {
+        let (name, years) = criterion.trim().rsplit_once('/')?;
+        let years = years.parse().ok().filter(|&years| years > 0)?;
+        let date = cql::field(name, self.shape()).ok()?;
+        matches!(date, Field::Structure(..))
+            .then(|| Reading { mode: Mode::Period(years), ..Reading::at_start(date) })
+    }
+
     fn having(&self, criterion: &str, value: &str, keep: bool, chosen: &Chosen) -> Result<Sieve> {
-        let levels = self.readings(criterion, chosen)?;
+        let levels = match self.periods(criterion) {
+            Some(periods) => vec![periods],
+            None => self.readings(criterion, chosen)?,
+        };
         let values = value.splitn(levels.len(), '\t').zip(&levels).map(|(value, reading)| {
             if self.is_lower(&reading.level) { value.to_lowercase() } else { value.into() }
         });

@@ -1,7 +1,7 @@
 //! A query and its steps, from arguments to a [`Selection`].
 
 use crate::Pinned;
-use clap::Args;
+use clap::{Args, FromArgMatches};
 use sirenia_corpus::question::{Selection, Step};
 use sirenia_corpus::{Error, Result};
 
@@ -69,7 +69,7 @@ pub struct Steps {
     /// Make --keep and --drop ignore matches that overlap the hit
     #[arg(long, hide_short_help = true)]
     not_self: bool,
-    /// Keep the lines behind a row of freq: --having 'lemma R1' plan
+    /// Keep the lines behind a row of freq or trend: --having 'lemma R1' plan, or doc.year/10 1850
     #[arg(long, num_args = 2, value_names = ["CRITERION", "VALUE"], allow_hyphen_values = true)]
     #[arg(hide_short_help = true)]
     having: Vec<String>,
@@ -89,6 +89,9 @@ pub struct Steps {
     /// Draw another sample [default: 0]
     #[arg(long, value_name = "S", requires = "sample", hide_short_help = true)]
     seed: Option<u64>,
+    /// More steps, to be taken after all before them: --sample 200 --then '--keep -5..5 sugar'
+    #[arg(long, value_name = "STEPS", allow_hyphen_values = true, hide_short_help = true)]
+    then: Vec<String>,
 }
 
 impl Steps {
@@ -103,10 +106,30 @@ impl Steps {
             }
             selection.default_attribute.clone_from(&self.default_attr);
         }
+        self.add_to(&mut selection, corpus)?;
+        for text in &self.then {
+            Self::further(text)?.add_to(&mut selection, corpus)?;
+        }
+        Ok(selection)
+    }
+
+    /// Reads the value of `--then`, whose words are quoted as for a shell.
+    fn further(text: &str) -> Result<Self> {
+        let wrong = |why: &str| usage(format!("--then {}: {why}", quoted(text)));
+        let words = shlex::split(text).ok_or_else(|| wrong("a quote is not closed"))?;
+        let parser = clap::Command::new("then").no_binary_name(true).disable_help_flag(true);
+        let matches = Self::augment_args(parser).try_get_matches_from(words);
+        let steps = matches.and_then(|matches| Self::from_arg_matches(&matches)).ok();
+        let steps = steps.filter(|it| it.then.is_empty() && it.default_attr.is_none());
+        let steps = steps.ok_or_else(|| wrong("expected steps such as --keep -5..5 sugar"))?;
+        steps.check(None).map(|()| steps)
+    }
+
+    fn add_to(&self, selection: &mut Selection, corpus: &Pinned) -> Result<()> {
         let mut steps = Vec::from_iter(self.outermost.then_some(Step::Outermost));
         for (filters, keep) in [(&self.keep, true), (&self.drop, false)] {
             for [window, query] in filters.as_chunks().0 {
-                let query = filter_query(query, &selection, corpus)?;
+                let query = filter_query(query, selection, corpus)?;
                 steps.push(Step::Filter {
                     window: window.clone(),
                     query,
@@ -126,7 +149,7 @@ impl Steps {
         steps.extend(self.unique.as_ref().map(|criteria| Step::Unique(self.binned(criteria))));
         steps.extend(self.sample.map(|size| Step::Sample { size, seed: self.seed.unwrap_or(0) }));
         selection.steps.extend(steps);
-        Ok(selection)
+        Ok(())
     }
 
     /// Criteria in which `position` has the number of `--bins`.
