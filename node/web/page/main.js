@@ -21,7 +21,7 @@ import { action, failed, locked, message, notice } from "./parts/states.js";
 import { chooseSubcorpus } from "./parts/subcorpus.js";
 import { applyTheme, toggleTheme } from "./parts/theme.js";
 import { prepareSteps, undo } from "./parts/trail.js";
-import { showAlone, showFailure, showView } from "./stage.js";
+import { clear, showAlone, showFailure, showView } from "./stage.js";
 import { viewNamed } from "./views/index.js";
 
 const LAST_CORPUS = "sirenia.corpus";
@@ -119,7 +119,9 @@ function unopened(state, { refusal }) {
  * @param {AbortSignal} signal
  */
 async function open(signal) {
-  corpus = undefined;
+  corpus = box.corpus = undefined;
+  clear();
+  byId("passage", HTMLElement).hidden = true;
   node = await connect(signal);
   const usual = corpora.find((it) => it.corpus === localStorage.getItem(LAST_CORPUS)) ?? corpora[0];
   const name = current().corpus || usual?.corpus;

@@ -42,6 +42,15 @@ function present(state, children) {
   scrollTo(0, scrolled.get(address({ ...state, line: "" })) ?? 0);
 }
 
+/** Clears the stage while another corpus is opened. */
+export function clear() {
+  main.dataset.about = "nothing";
+  main.ariaBusy = "true";
+  onStage = undefined;
+  fill(content);
+  fill(progress, loading("Opening the corpus…"));
+}
+
 /**
  * Shows a message in place of any view.
  * @param {State} state
@@ -84,12 +93,12 @@ export async function showView(context, stop) {
       ? "corpus"
       : view.about;
   main.ariaBusy = "true";
-  fill(progress, loading(stop));
+  fill(progress, loading("Searching…", stop));
   showSteps(state);
   offerExports([]);
   update(byId("tools", HTMLElement), purpose ? [] : view.tools(context));
 
-  const shown = await (purpose ? overview(context, purpose) : view.show(context));
+  const shown = purpose ? overview(context, purpose) : await view.show(context);
   const { answer, counting } = shown;
   if (signal.aborted) return undefined;
   const warnings = h("div", {}, answer && caveats(state, answer));

@@ -40,7 +40,9 @@ test("a search shows the command line's lines, aligned on the hit", async (t) =>
 
 test("every example has hits, and every module is loaded in one wave", async (t) => {
   const { page } = await Reader.open(t, near.address);
-  await page.waitForFunction(() => !document.querySelector(".examples .count:empty"));
+  await page.waitForFunction(
+    () => document.querySelector(".count") && !document.querySelector(".count:empty"),
+  );
   const counts = (await page.locator(".examples .count").allTextContents()).map(number);
   assert.ok(counts.length >= 5 && counts.every((count) => count > 0), String(counts));
 

@@ -17,7 +17,7 @@ const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
 await page.goto(`${address}&corpus=${encodeURIComponent(corpus)}`);
 await page.waitForFunction(
-  () => document.querySelector(".examples") && !document.querySelector(".count:empty"),
+  () => document.querySelector(".count") && !document.querySelector(".count:empty"),
 );
 
 /**

@@ -8,7 +8,7 @@ import { chart, markLink, slotLabels } from "./frame.js";
  * @param {object} lines
  * @param {string} lines.title
  * @param {string[]} lines.periods
- * @param {{ name: string, marks: Mark[] }[]} lines.series Each has a mark for every period.
+ * @param {{ name: string, detail: string, marks: Mark[] }[]} lines.series Each has a mark for every period.
  */
 export function lineChart({ title, periods, series }) {
   /** @param {Plot} plot */
@@ -38,8 +38,8 @@ export function lineChart({ title, periods, series }) {
     });
     return [...slotLabels(plot, periods), ...drawn];
   };
-  const names = series.map(({ name }, number) =>
-    h("li", { class: `series-${number}` }, value(name)),
+  const names = series.map(({ name, detail }, number) =>
+    h("li", { class: `series-${number}` }, value(name), h("span", {}, detail)),
   );
   const marks = series.flatMap((it) => it.marks);
   return chart({ title, height: 320, marks, draw, legend: h("ul", { class: "legend" }, names) });

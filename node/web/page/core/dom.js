@@ -97,6 +97,17 @@ export function value(text) {
 }
 
 /**
+ * A query, in which no string turns the syntax around it right to left.
+ * @param {string} query
+ */
+export function code(query) {
+  const pieces = query
+    .split(/("(?:[^"\\]|\\.)*")/)
+    .map((it, at) => (at % 2 ? h("bdi", {}, it) : it));
+  return h("code", {}, pieces);
+}
+
+/**
  * One of the symbols in `index.html`.
  * @param {string} name
  */

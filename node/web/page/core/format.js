@@ -23,7 +23,7 @@ export function decimal(number) {
 
 /** @param {number} number */
 export function compact(number) {
-  return COMPACT.format(number);
+  return number >= 1000 && number < 10_000 ? WHOLE.format(number) : COMPACT.format(number);
 }
 
 /**

@@ -7,6 +7,9 @@ import { address, current, go } from "../core/address.js";
 import { h, value } from "../core/dom.js";
 import { direction, whole } from "../core/format.js";
 
+/** Punctuation that wants no space before it when lines are running text. */
+const CLOSING = /^[.,;:!?)\]”،؟]/;
+
 /**
  * @param {State} state
  * @param {Answer<Line>} answer
@@ -36,7 +39,7 @@ export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
       ),
       " ",
       h("mark", { class: "node" }, node),
-      " ",
+      !CLOSING.test(right) && " ",
       h("span", { class: "right" }, sorted === "right" ? keyed(right, key, false) : right),
     );
     const link = {

@@ -10,7 +10,7 @@ import { capital, direction, fieldName, whole } from "../core/format.js";
 import { button } from "./states.js";
 
 /** The tokens on each side at first, and the factor by which more context widens them. */
-const [FIRST_REACH, WIDER] = [50, 3];
+const [FIRST_REACH, WIDER] = [80, 3];
 const WIDEST = 5000;
 
 /** The most levels that criteria may have. */

@@ -37,14 +37,17 @@ export function button(label, onclick, { primary = false } = {}) {
   );
 }
 
-/** @param {() => void} stop */
-export function loading(stop) {
+/**
+ * @param {string} text
+ * @param {() => void} [stop]
+ */
+export function loading(text, stop) {
   return h(
     "div",
     { class: "loading" },
     h("span", { class: "spinner" }),
-    "Searching…",
-    button("Stop", stop),
+    h("p", {}, text),
+    stop && button("Stop", stop),
   );
 }
 
@@ -86,9 +89,19 @@ export function marked({ text = "", start = 0, end = 0 }) {
   return [piece(0, start), h("mark", {}, piece(start, end)), piece(end)];
 }
 
+/**
+ * A message of the node's, in which names stand between backticks.
+ * @param {string} text
+ */
+function worded(text) {
+  return capital(text)
+    .split(/`([^`]+)`/)
+    .map((it, at) => (at % 2 ? h("code", {}, it) : it));
+}
+
 /** @type {Record<string, string>} */
 const TITLES = {
-  query: "This cannot be read",
+  query: "The query has a fault",
   usage: "This cannot be asked",
   limit: "This is past a limit",
   timeout: "Time ran out",
@@ -133,7 +146,7 @@ export function failed(refusal, state) {
       : message(
           TITLES[kind] ?? "Something went wrong",
           [
-            capital(refusal.message),
+            ...worded(refusal.message),
             text !== undefined && h("code", { class: "fault" }, marked(refusal)),
           ],
           !LASTING.includes(kind) && again,

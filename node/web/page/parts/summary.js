@@ -4,7 +4,7 @@
 /** @import { State } from "../core/address.js" */
 import { address, changed } from "../core/address.js";
 import { versioned } from "../core/corpus.js";
-import { h } from "../core/dom.js";
+import { code, h } from "../core/dom.js";
 import { capital, counted, decimal, whole } from "../core/format.js";
 import { isSample } from "../core/steps.js";
 import { action, notice } from "./states.js";
@@ -54,8 +54,7 @@ export function source(state, answer) {
   return h(
     "footer",
     { class: "source" },
-    cql !== undefined &&
-      h("p", {}, "Read as ", h("a", { href, title: "Edit as CQL" }, h("code", {}, cql))),
+    cql !== undefined && h("p", {}, "Read as ", h("a", { href, title: "Edit as CQL" }, code(cql))),
     h("p", {}, `${versioned(answer)} · ${counted(tokens, "token")} · ${time}`),
   );
 }

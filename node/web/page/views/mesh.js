@@ -4,7 +4,7 @@
 /** @import { Column } from "../parts/table.js" */
 /** @import { Context, View } from "./view.js" */
 import { ask, call } from "../core/api.js";
-import { fill, h, value } from "../core/dom.js";
+import { code, fill, h, value } from "../core/dom.js";
 import { compact, counted, whole } from "../core/format.js";
 import { hits } from "../core/questions.js";
 import { figures } from "../parts/figures.js";
@@ -126,7 +126,7 @@ function nodes({ state, node }, peers, last) {
 function route({ query, stats }, peers) {
   const names = stats.peers.map((id) => peers.find((peer) => peer.peer_id === id)?.name ?? id);
   return [
-    query ? h("code", {}, query) : "It",
+    query ? code(query) : "It",
     ` was answered by ${names.length ? new Intl.ListFormat("en").format(names) : "this node alone"} in ${whole(Math.ceil(stats.elapsed_ms))} ms. `,
     `It read ${counted(stats.leaves_asked, "leaf", "leaves")} of the index and ${counted(stats.parts_asked, "part")}, and skipped ${whole(stats.parts_skipped)}. `,
     `Other nodes sent ${counted(stats.bytes_received, "byte")}.`,

@@ -4,7 +4,7 @@
 import { address, changed } from "../core/address.js";
 import { ask } from "../core/api.js";
 import { isCql, literal, quoted } from "../core/cql.js";
-import { h, value } from "../core/dom.js";
+import { code, fill, h, value } from "../core/dom.js";
 import { counted, whole } from "../core/format.js";
 import { hits, scope } from "../core/questions.js";
 import { figures } from "../parts/figures.js";
@@ -12,30 +12,20 @@ import { figures } from "../parts/figures.js";
 /**
  * @param {Context} context
  * @param {string} purpose What the view will show of a search.
- * @returns {Promise<Shown>}
+ * @returns {Shown}
  */
-export async function overview(context, purpose) {
-  const {
-    state,
-    corpus: { info, attributes, textTypes },
-    signal,
-  } = context;
-  // The page is of use without them, and a search will tell what is wrong.
-  const searches = await examples(context).catch(() => []);
-  const cards = searches.map(([query, meaning]) => {
-    const search = changed(state, { query, steps: [] });
-    const count = h("span", { class: "count" });
-    ask({ command: "count", parameters: hits(search) }, signal).then(
-      (answer) => (count.textContent = counted(answer.hits ?? 0, "hit")),
-      () => count.remove(),
-    );
-    const text = isCql(query) ? h("code", {}, query) : value(query);
-    return h(
-      "li",
-      {},
-      h("a", { href: address(search), "data-row": true }, text, h("span", {}, meaning), count),
-    );
-  });
+export function overview(context, purpose) {
+  const { info, attributes, textTypes } = context.corpus;
+  const cards = h("ul", { class: "examples" });
+  examples(context).then(
+    (searches) =>
+      fill(
+        cards,
+        searches.map((search) => card(context, search)),
+      ),
+    // The page is of use without them, and a search will tell what is wrong.
+    () => fill(cards, h("li", { class: "faint" }, "No examples could be drawn from this corpus.")),
+  );
   /** @type {(title: string, names: string[]) => HTMLElement[]} */
   const names = (title, names) =>
     names.length
@@ -58,7 +48,8 @@ export async function overview(context, purpose) {
       [whole(info.words), "words"],
       [whole(info.documents), info.documents === 1 ? "document" : "documents"],
     ]),
-    cards.length > 0 && [h("h2", {}, "Searches to try"), h("ul", { class: "examples" }, cards)],
+    h("h2", {}, "Searches to try"),
+    cards,
     h("h2", {}, "Names for CQL"),
     h(
       "dl",
@@ -79,6 +70,27 @@ export async function overview(context, purpose) {
 }
 
 /**
+ * A search to try. It gets its count when that comes, and goes if that is 0.
+ * @param {Context} context
+ * @param {[query: string, meaning: string]} example
+ */
+function card({ state, signal }, [query, meaning]) {
+  const search = changed(state, { query, steps: [] });
+  const count = h("span", { class: "count" });
+  const link = { href: address(search), "data-row": true };
+  const item = h(
+    "li",
+    {},
+    h("a", link, isCql(query) ? code(query) : value(query), h("span", {}, meaning), count),
+  );
+  ask({ command: "count", parameters: hits(search) }, signal).then(
+    ({ hits }) => (hits ? fill(count, counted(hits, "hit")) : item.remove()),
+    () => count.remove(),
+  );
+  return item;
+}
+
+/**
  * Searches of each kind, made from a common long word and its commonest neighbours.
  * @param {Context} context
  * @returns {Promise<[query: string, meaning: string][]>}
@@ -92,7 +104,7 @@ async function examples({ state, corpus, signal }) {
   // The commonest words of all are those of grammar, which make dull examples.
   const later = words.slice(words.length / 2);
   const word = later.find((it) => it.length >= 7) ?? later[0];
-  if (!word) return [];
+  if (!word) throw new Error("the corpus has no words");
 
   const { tag, hasSentences } = corpus;
   const base = corpus.attributes.includes("lemma") ? "lemma" : "lc";

@@ -212,6 +212,10 @@ function charts(series, shape) {
   const periods = rows.map(({ key }) => key[0] ?? "");
   const lines = series.map((it) => ({
     name: it.name,
+    detail: counted(
+      it.rows.reduce((sum, row) => sum + row.count, 0),
+      "hit",
+    ),
     marks: dated(it.rows).map((row) => mark(it, row)),
   }));
   const sizes = rows.map((row) => ({
