@@ -12,15 +12,15 @@ use crate::harness::{Folder, Node, Outcome, Process, Sandbox, wait_for};
 use crate::layouts::{Corpus, files};
 
 /// Compares every pair of tokens in a document.
-const PAIRS: &str = "1:[] []* 2:[] & 1.word=2.word";
+pub const PAIRS: &str = "1:[] []* 2:[] & 1.word=2.word";
 
 /// Documents in which [`PAIRS`] stays below the limits, yet takes a billion steps.
-fn long_text(seed: usize) -> String {
+pub fn long_text(seed: usize) -> String {
     let document = Vec::from_iter((0..5000).map(|n| format!("w{}", (n + seed) % 1009))).join(" ");
     format!("<doc> {document} </doc> ").repeat(TOKENS / 5000)
 }
 
-const TOKENS: usize = 400_000;
+pub const TOKENS: usize = 400_000;
 
 /// Runs a command with 2 GiB of address space.
 fn capped(folder: &Folder, args: &[&str]) -> Outcome {
@@ -96,14 +96,14 @@ fn rows_that_are_cut_short_never_look_whole() {
 }
 
 /// The clock ticks that a process has spent working.
-fn ticks(process: &Process) -> u64 {
+pub fn ticks(process: &Process) -> u64 {
     let stat = fs::read_to_string(format!("/proc/{}/stat", process.id())).unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
     fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
 }
 
 /// Requires that the nodes come to rest, having worked for at most two more seconds.
-fn assert_work_stops(nodes: &[Node]) {
+pub fn assert_work_stops(nodes: &[Node]) {
     let all = || nodes.iter().map(|node| ticks(&node.process)).sum::<u64>();
     let stopped = all();
     wait_for("the nodes to stop working", || {

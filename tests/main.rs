@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
 mod copies;
+mod capacity;
 mod corpora;
 mod counting;
 mod dart;
@@ -14,5 +15,7 @@ mod limits;
 mod matching;
 mod membership;
 mod mesh;
+mod networks;
 mod novels;
+mod running;
 mod steps;

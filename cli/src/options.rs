@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::{ArgAction, Args};
+use sirenia_corpus::STACK_BYTES;
 use sirenia_node::commands::Common;
 use sirenia_node::{Config, Multiaddr, Session};
 use tracing_subscriber::EnvFilter;
@@ -13,9 +14,6 @@ use tracing_subscriber::prelude::*;
 
 use crate::failure::usage;
 use crate::memory;
-
-/// Planning and matching recurse as deep as a query may nest.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Valid before or after the command's name.
 #[derive(Args, Clone, Debug)]

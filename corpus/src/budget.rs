@@ -1,11 +1,12 @@
 //! The time and memory that one question may use.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::{Error, Result};
+use crate::turns::PLACES;
+use crate::{Error, Result, Turns};
 
 /// Limits shared by all the threads that work on one question. Clones share one account.
 #[derive(Clone, Debug)]
@@ -17,12 +18,74 @@ struct Account {
     deadline: Option<Instant>,
     scratch: PathBuf,
     cancelled: AtomicBool,
+    turns: Option<Arc<Turns>>,
+    /// For one try at a round, the budget of its question.
+    question: Option<Budget>,
+    /// Whether it has the right to hold more than a place's share of the memory.
+    large: Mutex<bool>,
+}
+
+impl Account {
+    fn large(&self) -> MutexGuard<'_, bool> {
+        self.large.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn end_large(&self) -> bool {
+        let was_large = std::mem::take(&mut *self.large());
+        if let Some(turns) = self.turns.as_ref().filter(|_| was_large) {
+            turns.give_back_large(self.question.is_some());
+        }
+        was_large
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.end_large();
+    }
 }
 
 impl Budget {
     /// Allows `memory` bytes until `deadline`. Long lists spill to unnamed files in `scratch`.
     pub fn new(memory: usize, deadline: Option<Instant>, scratch: PathBuf) -> Self {
-        Self(Arc::new(Account { memory, deadline, scratch, cancelled: AtomicBool::new(false) }))
+        let (cancelled, turns, question, large) = Default::default();
+        Self(Arc::new(Account { memory, deadline, scratch, cancelled, turns, question, large }))
+    }
+
+    /// The same limits, for a question that shares its threads and its memory with others.
+    pub fn among(self, turns: &Arc<Turns>) -> Self {
+        self.like(Some(turns.clone()), None)
+    }
+
+    /// A budget for one try at a round, which can be cancelled without the question.
+    pub(crate) fn of_round(&self) -> Self {
+        self.like(self.0.turns.clone(), Some(self.clone()))
+    }
+
+    fn like(&self, turns: Option<Arc<Turns>>, question: Option<Self>) -> Self {
+        let (memory, deadline, scratch) = (self.0.memory, self.0.deadline, self.0.scratch.clone());
+        let (cancelled, large) = Default::default();
+        Self(Arc::new(Account { memory, deadline, scratch, cancelled, turns, question, large }))
+    }
+
+    pub(crate) fn turns(&self) -> Option<&Turns> {
+        self.0.turns.as_deref()
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.0.cancelled.load(Relaxed)
+    }
+
+    /// Whether it has, or now gets, the right to hold much memory.
+    pub(crate) fn become_large(&self) -> bool {
+        let (mut large, is_round) = (self.0.large(), self.0.question.is_some());
+        *large = *large || self.turns().is_none_or(|turns| turns.take_large(is_round));
+        *large
+    }
+
+    /// Gives that right back, and says whether it had it.
+    pub(crate) fn end_large(&self) -> bool {
+        self.0.end_large()
     }
 
     /// Makes every later [`check`](Self::check) fail.
@@ -32,7 +95,7 @@ impl Budget {
 
     /// Fails once the work should stop.
     pub fn check(&self) -> Result<()> {
-        if self.0.cancelled.load(Relaxed) {
+        if self.is_cancelled() || self.0.question.as_ref().is_some_and(Self::is_cancelled) {
             return Err(Error::Cancelled);
         }
         match self.0.deadline {
@@ -59,13 +122,17 @@ impl Budget {
     /// The bytes that one thread may fill before it spills. An eighth of the budget is shared out,
     /// because growing and then emptying a buffer takes several times its size.
     pub(crate) fn buffer(&self) -> usize {
-        (self.0.memory / 8 / rayon::current_num_threads()).min(256 << 20)
+        let threads = rayon::current_num_threads() * self.turns().map_or(1, Turns::working);
+        (self.0.memory / 8 / threads).min(256 << 20)
     }
 
-    /// Refuses a list that cannot spill, once it outgrows a thread's share of the memory.
+    /// Refuses a list that cannot spill, once it outgrows a thread's share of the memory. Only a
+    /// few at once may come near that: a round then waits, and a question is [`Error::Busy`].
     pub(crate) fn hold(&self, bytes: usize, what: &str) -> Result<()> {
-        if bytes <= self.0.memory / 2 / rayon::current_num_threads() {
-            return Ok(());
+        let most = self.0.memory / 2 / rayon::current_num_threads();
+        if bytes <= most {
+            let has_room = bytes <= most / PLACES || self.become_large();
+            return if has_room { Ok(()) } else { Err(Error::Busy("this node".into())) };
         }
         let mib = self.0.memory >> 20;
         Err(Error::Limit(format!(

@@ -23,6 +23,7 @@ pub mod question;
 mod relay;
 mod round;
 mod schema;
+mod turns;
 mod vector;
 
 pub use answer::{Answer, Cell, Head, Rows};
@@ -39,3 +40,4 @@ pub use part::{
 pub use relay::relay;
 pub use round::Round;
 pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};
+pub use turns::{STACK_BYTES, Turns};

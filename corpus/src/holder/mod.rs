@@ -9,6 +9,7 @@ mod keys;
 mod lines;
 mod pivots;
 mod reader;
+mod sanity;
 mod scope;
 mod select;
 mod sort;
@@ -33,9 +34,13 @@ use select::Queries;
 const SHARES_PER_THREAD: u64 = 3;
 
 /// Answers a round on parts that are held here. Nothing is done until the reply is read; the work
-/// then runs on the current rayon pool, and no thread waits while the reply lies unread.
+/// then runs on the current rayon pool or in its [turn](crate::Turns), and
+/// no thread waits while the reply lies unread.
 pub fn serve(round: Arc<Round>, parts: Vec<(PartRef, Arc<Part>)>, budget: Budget) -> Reply {
-    let reply = std::iter::once_with(move || answer(&round, &parts, &budget));
+    let reply = std::iter::once_with(move || match budget.turns() {
+        Some(turns) => turns.run(&budget, |budget| answer(&round, &parts, budget)),
+        None => answer(&round, &parts, &budget),
+    });
     Box::new(
         reply.flat_map(|reply| reply.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))),
     )
@@ -75,6 +80,7 @@ impl Job<'_> {
 }
 
 fn answer(round: &Round, parts: &[(PartRef, Arc<Part>)], budget: &Budget) -> Result<Reply> {
+    sanity::check(round, parts.iter().map(|(place, _)| place))?;
     let (queries, stash) = (Queries::new(round)?, Stash::new(budget));
     let leaders = match round.task {
         Task::Table { want: Want::Leaders(size), .. } => size,

@@ -8,6 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::Writer;
 use crate::{Budget, Error, Reply, Result};
 
+/// What a reply keeps in memory however many others wait there.
+const SHORT: usize = 64 << 10;
+
 /// The chunks of any number of lists. All that spill share one unnamed file.
 pub(crate) struct Stash {
     budget: Budget,
@@ -41,7 +44,12 @@ impl Stash {
 
     fn put(&self, mut chunk: Vec<u8>) -> Result<Chunk> {
         self.budget.check()?;
-        if self.in_memory.fetch_add(chunk.len(), Relaxed) < self.budget.memory() / 8 {
+        let (own, most) = (self.in_memory.load(Relaxed), self.budget.memory() / 8);
+        let all = self.budget.turns().map(|turns| &turns.stashed);
+        if own < most && (own < SHORT || all.is_none_or(|all| all.load(Relaxed) < 2 * most)) {
+            all.into_iter()
+                .chain([&self.in_memory])
+                .for_each(|it| _ = it.fetch_add(chunk.len(), Relaxed));
             chunk.shrink_to_fit();
             return Ok(Chunk::Kept(chunk));
         }
@@ -73,6 +81,14 @@ impl Stash {
         done.map_err(|error| {
             Error::io(format_args!("cannot spill a long list to {}", folder.display()), error)
         })
+    }
+}
+
+impl Drop for Stash {
+    fn drop(&mut self) {
+        if let Some(turns) = self.budget.turns() {
+            turns.stashed.fetch_sub(*self.in_memory.get_mut(), Relaxed);
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod concordance;
 mod edges;
+mod garbled;
 mod layout;
 mod lists;
 mod model;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use sirenia_corpus::question::{Operation, Page, Question, Selection};
-use sirenia_corpus::{Cell, Head};
+use sirenia_corpus::{Cell, Engine, Head};
 
 use crate::layout::Layout;
 use crate::model::select::{Base, Hit};
@@ -101,6 +101,11 @@ impl Trial {
 impl<'a> Scope<'a> {
     pub fn text(&self) -> &'a Text {
         &self.trial.text
+    }
+
+    /// The engine of a random layout.
+    pub fn engine(&self, random: &mut Random) -> Engine<'a> {
+        self.trial.layouts[random.number(0..=2)].engine()
     }
 
     /// Another subcorpus of the same corpus.

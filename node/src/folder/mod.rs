@@ -8,11 +8,12 @@ mod suspects;
 
 use std::fs::File;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use libp2p::PeerId;
 use libp2p::identity::Keypair;
-use sirenia_corpus::{Budget, Error, Result};
+use sirenia_corpus::{Budget, Error, Result, Turns};
 
 pub(crate) use incoming::Incoming;
 pub(crate) use key::MeshKey;
@@ -30,6 +31,7 @@ pub(crate) struct Folder {
     pub catalogue: Catalogue,
     pub parts: PartStore,
     pub suspects: Suspects,
+    turns: Arc<Turns>,
 }
 
 /// The right to change the folder's parts, which one process has at a time.
@@ -46,7 +48,7 @@ impl Folder {
         let catalogue = Catalogue::new(config.data.join("catalogue"));
         let parts = PartStore::new(config.data.join("parts"));
         let suspects = Suspects(config.data.join("suspects"));
-        let folder = Self { config, catalogue, parts, suspects };
+        let folder = Self { config, catalogue, parts, suspects, turns: Arc::default() };
         folder.adopt_key_file()?;
         Ok(folder)
     }
@@ -74,7 +76,7 @@ impl Folder {
         let data = &self.config.data;
         let writable = rustix::fs::access(data, rustix::fs::Access::WRITE_OK).is_ok();
         let scratch = if writable { data.clone() } else { std::env::temp_dir() };
-        Budget::new(self.config.memory, deadline, scratch)
+        Budget::new(self.config.memory, deadline, scratch).among(&self.turns)
     }
 
     /// Waits until no other process changes the parts.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use libp2p::PeerId;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use sirenia_corpus::{Budget, Error, MAX_MESSAGE, Reply};
 use tokio::sync::{mpsc, oneshot};
@@ -43,30 +44,33 @@ pub(super) struct Backoff {
 }
 
 impl Backoff {
-    pub fn until(deadline: Option<Instant>) -> Self {
-        let end = Instant::now() + PERSISTENCE;
-        Self { pause: Duration::from_millis(25), end: deadline.map_or(end, |it| it.min(end)) }
+    pub fn new() -> Self {
+        Self { pause: Duration::from_millis(25), end: Instant::now() + PERSISTENCE }
     }
 
-    /// False, at once, if no time would be left for another try.
+    /// False, at once, when it is time to give up.
     pub async fn wait(&mut self) -> bool {
         self.pause = (2 * self.pause).min(Duration::from_secs(2));
-        let next = Instant::now() + self.pause.mul_f64(rand::random_range(0.5..1.0));
-        if next + GLANCE < self.end {
-            tokio::time::sleep_until(next.into()).await;
+        let goes_on = Instant::now() < self.end;
+        if goes_on {
+            tokio::time::sleep(self.pause.mul_f64(rand::random_range(0.5..1.0))).await;
         }
-        next + GLANCE < self.end
+        goes_on
     }
 }
 
 /// The next chunk, or `None` when the reply is whole.
 type Next = Result<Option<Vec<u8>>, Fault>;
 
+/// The node's last word, for as long as that is that it is busy.
+type Refusal = Arc<Mutex<Option<Error>>>;
+
 /// A request under way. A task of its own reads the reply, so that a silent node is noticed while
 /// the asker is busy with another. A reply that lies unread fills only the stream's window.
 pub(super) struct Sent {
     chunks: mpsc::Receiver<Next>,
     budget: Option<Budget>,
+    refusal: Refusal,
     task: JoinHandle<()>,
 }
 
@@ -79,7 +83,9 @@ impl Drop for Sent {
 impl Sent {
     pub async fn chunk(&mut self) -> Next {
         loop {
-            self.budget.as_ref().map_or(Ok(()), Budget::check)?;
+            self.budget.as_ref().map_or(Ok(()), Budget::check).map_err(|error| {
+                self.refusal.lock().take().filter(|_| error == Error::Timeout).unwrap_or(error)
+            })?;
             let glance = Instant::now() + GLANCE;
             let deadline = self.budget.as_ref().and_then(Budget::deadline);
             let end = deadline.map_or(glance, |deadline| deadline.min(glance));
@@ -108,14 +114,20 @@ struct Errand {
     takes_slot: bool,
     deadline: Option<Instant>,
     chunks: mpsc::Sender<Next>,
+    refusal: Refusal,
 }
 
 impl Errand {
     async fn run(mut self) {
-        let mut backoff = Backoff::until(self.deadline);
+        let mut backoff = Backoff::new();
         let last = loop {
             match self.attempt().await {
-                Ok(Err(Error::Busy(_))) if !self.request.is_empty() && backoff.wait().await => {}
+                Ok(Err(busy @ Error::Busy(_))) if !self.request.is_empty() => {
+                    *self.refusal.lock() = Some(busy.clone());
+                    if !backoff.wait().await {
+                        break Err(busy.into());
+                    }
+                }
                 Ok(outcome) => break outcome.map(|()| None).map_err(Fault::Failed),
                 Err(error) => {
                     tracing::debug!("node {} is lost: {error}", self.line.peer);
@@ -144,7 +156,9 @@ impl Errand {
         let frames = [dialect, (Kind::Data, &time_left), (Kind::Data, &self.request)];
         frame::write(&mut stream, &frames, patience).await?;
         loop {
-            match frame::read(&mut stream, MAX_MESSAGE, patience, || true).await? {
+            let frame = frame::read(&mut stream, MAX_MESSAGE, patience, || true).await?;
+            *self.refusal.lock() = None;
+            match frame {
                 (Kind::Progress, _) => {}
                 (Kind::Data, chunk) => {
                     self.request = Vec::new();
@@ -184,9 +198,10 @@ impl Mesh {
         let line = self.view.borrow().line(peer).ok_or(Fault::Lost)?;
         let (deadline, (sender, chunks)) =
             (budget.and_then(Budget::deadline), mpsc::channel(READ_AHEAD));
-        let errand =
-            Errand { mesh: self.clone(), line, request, takes_slot, deadline, chunks: sender };
-        Ok(Sent { chunks, budget: budget.cloned(), task: self.runtime.spawn(errand.run()) })
+        let (mesh, refusal) = (self.clone(), Refusal::default());
+        let errand = Errand { mesh, line, request, takes_slot, deadline, chunks: sender, refusal };
+        let (budget, refusal) = (budget.cloned(), errand.refusal.clone());
+        Ok(Sent { chunks, budget, refusal, task: self.runtime.spawn(errand.run()) })
     }
 
     pub(super) async fn open(&self, line: &Line) -> io::Result<libp2p::Stream> {

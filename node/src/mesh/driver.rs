@@ -162,14 +162,11 @@ impl Driver {
         }
     }
 
-    /// A dial has led to this node's own id. Every node of a mesh may be given the same `--peer`,
-    /// so the address may well be this one's.
+    /// A dial has led to this node's own id, at an address that it does not know for its own.
     fn meet_own_id(&self, address: &Multiaddr) {
         self.mesh.stages.clear(address);
         self.mesh.view.send_modify(|view| _ = view.own.insert(address.clone()));
-        if self.swarm.listeners().all(|own| own != address) {
-            self.mesh.twins(&format!("the node at {address} has this node's id"));
-        }
+        self.mesh.twins(&format!("the node at {address} has this node's id"));
     }
 
     fn hear(&mut self, event: BehaviourEvent) {

@@ -4,6 +4,8 @@ mod call;
 pub(crate) mod contacts;
 mod driver;
 mod frame;
+#[cfg(test)]
+mod garbled;
 mod greeting;
 mod line;
 mod notices;

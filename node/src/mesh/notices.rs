@@ -79,7 +79,7 @@ impl Mesh {
         let known = contacts::read(&self.folder).ok().flatten().unwrap_or_default();
         let is_reached = |address: &Multiaddr| {
             let (view, address) = (self.view.borrow(), without_peer(address));
-            view.peer_at(&address).is_some() || view.own.contains(&address)
+            view.peer_at(&address).is_some() || view.is_own(&address)
         };
         for address in named.iter().chain(known.iter().flat_map(|card| &card.addresses)) {
             match self.stages.of(address) {

@@ -18,7 +18,7 @@ use crate::codec;
 /// The streams that a node serves at once. More are told that it is busy.
 const MOST_STREAMS: usize = 4096;
 /// Likewise the rounds and look-ups that it keeps open.
-pub(super) const MOST_OPEN: usize = 1024;
+const MOST_OPEN: usize = 1024;
 /// Likewise the bytes of long requests that it holds.
 const MOST_RECEIVED: usize = 4 * MAX_REQUEST;
 /// Likewise the rounds that take long, working or waiting.
@@ -44,7 +44,7 @@ pub(crate) trait Service: Send + Sync {
 
 pub(super) struct Limits {
     streams: Semaphore,
-    pub open: Semaphore,
+    open: Semaphore,
     /// In pieces of a frame.
     pub received: Semaphore,
     long: Semaphore,

@@ -6,6 +6,8 @@ use std::time::Duration;
 use sirenia_corpus::{Budget, Reply};
 use tempfile::TempDir;
 
+use super::frame::{MAX_REQUEST, PIECE};
+use super::line::SILENCE;
 use super::*;
 use crate::Config;
 
@@ -129,4 +131,72 @@ fn more_requests_than_a_connection_has_streams_are_all_answered() {
             scope.spawn(|| assert_eq!(pair.call(&Budget::default()).one::<u8>().unwrap(), 5));
         }
     });
+}
+
+#[test]
+fn a_node_that_works_long_is_not_taken_for_frozen() {
+    let pair = Pair::new(|_| {
+        std::thread::sleep(2 * SILENCE);
+        Box::new(std::iter::once(Ok(vec![5])))
+    });
+    assert_eq!(pair.call(&Budget::default()).one::<u8>().unwrap(), 5);
+}
+
+#[test]
+fn a_node_that_freezes_in_mid_reply_is_lost_once_and_taken_back() {
+    let (pair, _told) = endless();
+    let mut call = pair.call(&Budget::default());
+    call.next().unwrap().unwrap();
+    let ice = Arc::new(Mutex::new(()));
+    let frozen = ice.lock();
+    for _ in 0..pair.node.runtime.metrics().num_workers() {
+        let (ice, (tell, told)) = (ice.clone(), mpsc::sync_channel(1));
+        pair.node.runtime.spawn(async move { drop((tell.send(()), ice.lock())) });
+        told.recv_timeout(PATIENCE).unwrap();
+    }
+    assert!(matches!(call.next(), Some(Err(Fault::Lost))));
+    assert!(pair.command.members().is_empty());
+    pair.command.visit_known().unwrap();
+    assert!(!pair.command.view.borrow().awaits(view::Hope::Faint));
+
+    drop(frozen);
+    let is_back = |_| {
+        pair.command.visit_known().unwrap();
+        std::thread::sleep(Duration::from_millis(10));
+        !pair.command.members().is_empty()
+    };
+    assert!((0..PATIENCE.as_millis() / 10).any(is_back));
+}
+
+#[test]
+fn a_busy_node_is_asked_again_until_the_time_runs_out() {
+    let pair = Pair::new(|_| Box::new(std::iter::once(Ok(vec![5]))));
+    let long = || Request::Record(vec![0; 100 * PIECE].into());
+    let room = &pair.node.limits.received;
+    let (all, ask) =
+        (room.available_permits(), |it| pair.command.call(pair.node.peer_id, long(), it));
+    let taken = room.try_acquire_many(all as u32 - 50).unwrap();
+    let plenty = Budget::default();
+    let mut patient = ask(&plenty);
+    assert_eq!(pair.call(&plenty).one::<u8>().unwrap(), 5);
+
+    let deadline = Instant::now() + Duration::from_secs(3);
+    let hurried = Budget::new(1 << 20, Some(deadline), std::env::temp_dir());
+    let refusal = ask(&hurried).one::<u8>().unwrap_err();
+    assert!(
+        matches!(&refusal, Fault::Failed(Error::Busy(who)) if who == "node script"),
+        "{refusal:?}"
+    );
+    drop(taken);
+    assert_eq!(patient.one::<u8>().unwrap(), 5);
+    assert!(patient.next().is_none());
+    assert_eq!(room.available_permits(), all);
+}
+
+#[test]
+fn a_request_past_the_limit_is_refused_by_name() {
+    let pair = Pair::new(|_| Box::new(std::iter::empty()));
+    let request = Request::Record(vec![0; MAX_REQUEST].into());
+    let refusal = pair.command.call(pair.node.peer_id, request, &Budget::default()).next();
+    assert!(matches!(refusal, Some(Err(Fault::Failed(Error::Limit(_))))));
 }

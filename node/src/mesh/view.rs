@@ -138,6 +138,10 @@ impl View {
         self.lines.get(&peer)?.iter().find(|line| line.id == id).cloned()
     }
 
+    pub fn is_own(&self, address: &Multiaddr) -> bool {
+        self.listening.contains(address) || self.own.contains(address)
+    }
+
     /// The peer to which a connection at this address is open.
     pub fn peer_at(&self, address: &Multiaddr) -> Option<PeerId> {
         self.lines.values().flatten().find(|line| line.address == *address).map(|line| line.peer)
@@ -185,7 +189,7 @@ impl View {
     pub fn begin(&mut self, contact: &Contact, hope: Hope) -> Option<u64> {
         let is_member = match contact.peer {
             Some(peer) => self.members.contains_key(&peer),
-            None if contact.addresses.iter().all(|it| self.own.contains(it)) => true,
+            None if contact.addresses.iter().all(|it| self.is_own(it)) => true,
             None => self.members.values().any(|it| contact.overlaps(None, &it.card.addresses)),
         };
         if is_member || self.visits.len() >= MOST_VISITS {

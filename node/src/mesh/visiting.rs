@@ -95,7 +95,7 @@ impl Mesh {
         let Some(visit) = begun else { return };
         let mesh = self.clone();
         self.runtime.spawn(async move {
-            let mut backoff = Backoff::until(None);
+            let mut backoff = Backoff::new();
             while mesh.is_crowded(&contact, visit).await {
                 mesh.view.send_modify(|view| view.raise(visit, Hope::Alive));
                 if !backoff.wait().await {

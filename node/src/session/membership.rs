@@ -1,6 +1,7 @@
 //! Moving a folder between meshes.
 
 use std::str::FromStr;
+use std::time::{Duration, Instant};
 
 use libp2p::{Multiaddr, PeerId};
 use sirenia_corpus::{Error, Result};
@@ -8,8 +9,11 @@ use sirenia_corpus::{Error, Result};
 use super::Session;
 use crate::codec::Id;
 use crate::folder::MeshKey;
-use crate::mesh::{Card, contacts, socket_address};
+use crate::mesh::{Card, contacts, run_file, socket_address};
 use crate::node;
+
+/// How long a running node is given to take up a new key.
+const TAKE_UP: Duration = Duration::from_secs(15);
 
 /// A mesh's key, and the addresses of one of its nodes if that has ever run.
 #[derive(Clone)]
@@ -76,34 +80,51 @@ impl Session {
             self.sync(|_| true)?;
         }
         self.check_sharing("whoever has the invitation", share)?;
-        let key = kept.map_or_else(|| self.change_key(MeshKey::random()), Ok)?;
+        let key = kept.map_or_else(|| self.change_key(MeshKey::random(), &[]), Ok)?;
         let node = node::last_card(&self.folder)?.map(|card| (card.peer_id, card.addresses));
         Ok((Invitation { key, node }, own.is_some() && kept.is_none()))
     }
 
     /// Moves the folder to the mesh of an invitation. If that opens corpora, it needs `share`.
     pub fn join(&self, invitation: &Invitation, share: bool) -> Result<()> {
+        let card = |(peer_id, addresses)| Card { peer_id, name: String::new(), addresses };
+        let mut known = Vec::from_iter(invitation.node.clone().map(card));
         if self.folder.own_key()? != Some(invitation.key) {
             self.check_sharing("everyone in that mesh", share)?;
-            self.change_key(invitation.key)?;
+            self.change_key(invitation.key, &known)?;
         }
-        let mut known = contacts::read(&self.folder)?.unwrap_or_default();
-        if let Some((peer_id, addresses)) = invitation.node.clone() {
-            known.retain(|card| card.peer_id != peer_id);
-            known.insert(0, Card { peer_id, name: String::new(), addresses });
-        }
+        let inviter = known.first().map(|card| card.peer_id);
+        let earlier = contacts::read(&self.folder)?.into_iter().flatten();
+        known.extend(earlier.filter(|card| Some(card.peer_id) != inviter));
         contacts::write(&self.folder, &known)
     }
 
     /// Gives the folder a fresh key, which leaves it in a mesh of its own.
     pub fn leave(&self) -> Result<()> {
-        self.change_key(MeshKey::random()).map(drop)
+        self.change_key(MeshKey::random(), &[]).map(drop)
     }
 
-    fn change_key(&self, key: MeshKey) -> Result<MeshKey> {
+    /// Returns when the folder's node, if it runs, has left the old mesh and is in the new one.
+    fn change_key(&self, key: MeshKey, known: &[Card]) -> Result<MeshKey> {
+        let me = self.folder.id()?;
+        let runs_with = |key| -> Result<bool> {
+            Ok(run_file::live(&self.folder.config, key)?.iter().any(|node| node.peer_id == me))
+        };
+        let was_running = self.folder.own_key()?.map_or(Ok(false), runs_with)?;
         self.folder.set_key(key)?;
         contacts::forget(&self.folder)?;
+        if !known.is_empty() {
+            contacts::write(&self.folder, known)?;
+        }
         *self.link.lock() = None;
+        let start = Instant::now();
+        while was_running && !runs_with(key)? {
+            if start.elapsed() > TAKE_UP {
+                tracing::warn!("this folder's node has not taken up the new key; restart it");
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
         Ok(key)
     }
 

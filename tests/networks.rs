@@ -1,0 +1,180 @@
+//! Nodes on networks of their own: namespaces, from which nothing reaches a real network.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::harness::{BINARY, Process, Sandbox, rows, wait_for};
+use crate::running::await_log;
+
+const SUBNETS: [&str; 2] = ["192.0.2", "198.51.100"];
+
+/// Hosts on two subnets, and a router between them that passes no multicast.
+struct Network {
+    sandbox: Sandbox,
+    hosts: Vec<String>,
+    router: String,
+}
+
+#[track_caller]
+fn ip(line: String) {
+    assert!(Command::new("ip").args(line.split(' ')).status().unwrap().success(), "{line}");
+}
+
+impl Network {
+    /// A host for each of these subnets. Host `n` has the address that ends in `n + 1`.
+    fn new(subnets: &[usize]) -> Self {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let name = || format!("sirenia-{}-{}", std::process::id(), MADE.fetch_add(1, Relaxed));
+        let hosts = subnets.iter().map(|_| name()).collect();
+        let network = Self { sandbox: Sandbox::new(), hosts, router: name() };
+        let router = &network.router;
+        network.hosts.iter().chain([router]).for_each(|name| ip(format!("netns add {name}")));
+        for (bridge, subnet) in SUBNETS.iter().enumerate() {
+            ip(format!("-n {router} link add br{bridge} up type bridge mcast_snooping 0"));
+            ip(format!("-n {router} address add {subnet}.254/24 dev br{bridge}"));
+        }
+        for (number, (host, &subnet)) in network.hosts.iter().zip(subnets).enumerate() {
+            ip(format!("-n {router} link add v{number} type veth peer name eth0 netns {host}"));
+            ip(format!("-n {router} link set v{number} master br{subnet} up"));
+            ip(format!("-n {host} link set eth0 up"));
+            ip(format!("-n {host} link set lo up"));
+            network.place(number, subnet, number + 1);
+        }
+        network.forward(true);
+        network
+    }
+
+    /// Gives a host an address, in place of the one that it had.
+    fn place(&self, host: usize, subnet: usize, number: usize) {
+        let (host, subnet) = (&self.hosts[host], SUBNETS[subnet]);
+        ip(format!("-n {host} address flush dev eth0"));
+        ip(format!("-n {host} address add {subnet}.{number}/24 dev eth0"));
+        ip(format!("-n {host} route replace default via {subnet}.254"));
+    }
+
+    /// A router that does not forward drops packets without a word.
+    fn forward(&self, on: bool) {
+        let script = format!("echo {} >/proc/sys/net/ipv4/ip_forward", u8::from(on));
+        let mut command = Command::new("ip");
+        assert!(
+            command
+                .args(["netns", "exec", &self.router, "sh", "-c", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    /// Runs a command on a host, with a folder and a runtime directory of that host's own.
+    fn spawn(&self, host: usize, key: &str, args: &[&str]) -> Process {
+        let mut command = self.sandbox.program("ip");
+        command.args(["netns", "exec", &self.hosts[host], BINARY, "--format=json"]);
+        command.env("SIRENIA_RUNTIME_DIR", self.sandbox.path(&format!("run{host}")));
+        self.sandbox
+            .spawn(command.args(["--key-file", key, &format!("--data=data{host}")]).args(args))
+    }
+
+    #[track_caller]
+    fn json(&self, host: usize, key: &str, args: &[&str]) -> Value {
+        self.spawn(host, key, args).wait().expect(0).json()
+    }
+
+    fn start_node(&self, host: usize, key: &str, options: &[&str]) -> Process {
+        let name = format!("--name=host{host}");
+        let node = self.spawn(host, key, &[&["node", "--http=off", &name], options].concat());
+        wait_for("a node to start", || node.stdout().contains('\n').then_some(()));
+        node
+    }
+
+    fn add(&self, host: usize, corpus: &str) {
+        self.sandbox.write(corpus, format!("<doc>\n{corpus}\n</doc>\n"));
+        self.json(host, "ours", &["add", corpus, corpus, "--no-mdns"]);
+    }
+}
+
+impl Drop for Network {
+    fn drop(&mut self) {
+        for name in self.hosts.iter().chain([&self.router]) {
+            let _ = Command::new("ip").args(["netns", "delete", name]).status();
+        }
+    }
+}
+
+/// The other nodes that a node's log has in reach. Asking by a command would help the nodes along.
+pub fn in_reach(node: &Process) -> usize {
+    let log = node.stderr();
+    let [came, left, fell_silent] =
+        [" is in reach", " has gone", " is silent"].map(|it| log.matches(it).count());
+    came - left - fell_silent
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn nodes_with_one_key_meet_by_multicast() {
+    let network = Network::new(&[0; 6]);
+    let (loud, quiet): (&[&str], &[&str]) = (&[], &["--no-mdns"]);
+    let hosts =
+        [("ours", quiet), ("ours", quiet), ("theirs", loud), ("ours", loud), ("ours", loud)];
+    let _nodes = [0, 1, 2, 3, 4].map(|host| network.start_node(host, hosts[host].0, hosts[host].1));
+    // With no multicast of its own, a command learns only what its host's node knows.
+    let seen =
+        |host: usize| rows(&network.json(host, hosts[host].0, &["peers", "--no-mdns"])).len();
+    let started = Instant::now();
+    wait_for("the nodes to meet", || (seen(3) == 2).then_some(()));
+    std::thread::sleep(Duration::from_secs(5).checked_sub(started.elapsed()).expect("in 5 s"));
+    assert_eq!([0, 1, 2, 3, 4].map(seen), [1, 1, 1, 2, 2]);
+    assert_eq!(rows(&network.json(5, "ours", &["peers"])).len(), 2);
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn one_address_joins_two_subnets_again_after_a_partition_and_a_move() {
+    let network = Network::new(&[0, 0, 1, 1]);
+    let options = ["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4001", "--peer=/ip4/192.0.2.1/tcp/4001"];
+    let mut nodes = Vec::from([0, 1, 2, 3].map(|host| network.start_node(host, "ours", &options)));
+    let all_reach = |nodes: &[Process], others| {
+        wait_for("the mesh to change", || {
+            nodes.iter().all(|it| in_reach(it) == others).then_some(())
+        });
+    };
+    all_reach(&nodes, 3);
+    assert!(!nodes[0].stderr().contains("WARN"), "{}", nodes[0].stderr());
+
+    network.forward(false);
+    network.add(1, "west");
+    network.add(3, "east");
+    all_reach(&nodes, 1);
+    network.forward(true);
+    let healed = Instant::now();
+    nodes.iter().for_each(|node| await_log(node, "corpora=2"));
+    all_reach(&nodes, 3);
+    println!("all catalogues agreed {:.1?} after the partition healed", healed.elapsed());
+    assert!(healed.elapsed() < Duration::from_secs(10));
+
+    drop(nodes.pop());
+    network.place(3, 1, 99);
+    nodes.push(network.start_node(3, "ours", &["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4002"]));
+    all_reach(&nodes, 3);
+    assert_eq!(network.json(0, "ours", &["search", "east", "[]", "--no-mdns"])["hits"], 1);
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn a_copy_of_a_folder_on_another_machine_is_named() {
+    let network = Network::new(&[0, 0, 1]);
+    network.add(1, "c");
+    let sandbox = &network.sandbox;
+    sandbox.spawn(sandbox.program("cp").args(["-R", "data1", "data2"])).wait().expect(0);
+    let options = ["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4001", "--peer=/ip4/192.0.2.1/tcp/4001"];
+    let [third, _original] = [0, 1].map(|host| network.start_node(host, "ours", &options));
+    let copy = network.start_node(
+        2,
+        "ours",
+        &[&options[..], &["--peer=/ip4/192.0.2.2/tcp/4001"]].concat(),
+    );
+    await_log(&third, "has the id of one at");
+    await_log(&copy, "the node at /ip4/192.0.2.2/tcp/4001 has this node's id");
+}
