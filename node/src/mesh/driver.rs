@@ -123,7 +123,12 @@ impl Driver {
         match event {
             SwarmEvent::ConnectionEstablished { peer_id, connection_id, endpoint, .. } => {
                 let address = without_peer(endpoint.get_remote_address());
-                let line = Line::new(peer_id, connection_id, address.clone());
+                let line = Line::new(
+                    peer_id,
+                    connection_id,
+                    address.clone(),
+                    self.mesh.neighbours.clone(),
+                );
                 self.mesh.stages.clear(&address);
                 self.mesh.view.send_modify(|view| view.connected(line));
                 if let Some(reached) = self.dials.remove(&connection_id) {

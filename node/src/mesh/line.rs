@@ -8,6 +8,8 @@ use libp2p::swarm::ConnectionId;
 use libp2p::{Multiaddr, PeerId};
 use tokio::sync::Semaphore;
 
+use super::run_file::Neighbours;
+
 /// A peer that sends nothing at all for this long, while it is waited for, is taken for lost.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
 /// How long one stream may stand still while others show that the peer is alive.
@@ -27,12 +29,21 @@ pub(super) struct Line {
     pub slots: Semaphore,
     /// Grows whenever something arrives on any stream.
     heard: AtomicU64,
+    neighbours: Neighbours,
 }
 
 impl Line {
-    pub fn new(peer: PeerId, id: ConnectionId, address: Multiaddr) -> Self {
+    pub fn new(peer: PeerId, id: ConnectionId, address: Multiaddr, neighbours: Neighbours) -> Self {
         let slots = Semaphore::new(MOST_REQUESTS);
-        Self { peer, id, address, opened: Instant::now(), slots, heard: AtomicU64::new(0) }
+        Self {
+            peer,
+            id,
+            address,
+            opened: Instant::now(),
+            slots,
+            heard: AtomicU64::new(0),
+            neighbours,
+        }
     }
 
     pub fn hear(&self) {
@@ -49,6 +60,10 @@ impl Line {
             }
             let now = self.heard.load(Relaxed);
             quiet = if std::mem::replace(&mut heard, now) == now { quiet + 1 } else { 0 };
+            // Twice, since a node that has just caught up is at rest before its bytes are read here.
+            if (quiet + 1) * GLANCE >= SILENCE && self.neighbours.is_running(self.peer) {
+                quiet -= 5;
+            }
             waited += 1;
             if self.slots.is_closed() || waited * GLANCE >= STALL {
                 return Err(ErrorKind::ConnectionAborted.into());
@@ -66,8 +81,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_peer_is_silent_only_if_no_stream_hears_it() {
-        let line =
-            || Line::new(PeerId::random(), ConnectionId::new_unchecked(1), Multiaddr::empty());
+        let line = || {
+            Line::new(
+                PeerId::random(),
+                ConnectionId::new_unchecked(1),
+                Multiaddr::empty(),
+                Neighbours::default(),
+            )
+        };
         let (frozen, busy) = (line(), line());
         let other_stream = async {
             for _ in 0..2 * SILENCE.as_millis() / GLANCE.as_millis() / 3 {

@@ -1,11 +1,15 @@
 //! Run files, by which the nodes of one machine find each other. One counts only while the process
 //! that wrote it holds a lock on it.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use libp2p::PeerId;
+use parking_lot::Mutex;
 use sirenia_corpus::{Error, Result};
 
 use super::{Card, is_loopback};
@@ -26,7 +30,7 @@ impl RunFile {
     pub fn publish(config: &Config, key: MeshKey, card: &Card) -> Result<Self> {
         disk::create_dir(&base(config))?;
         let path = dir(config, key)?.join(format!("{}{SUFFIX}", Id(rand::random())));
-        let file = disk::prepare(&path, &codec::seal(MAGIC, card)?)?;
+        let file = disk::prepare(&path, &codec::seal(MAGIC, &(card, std::process::id()))?)?;
         // Locked before it has its name, so that nobody takes it for one that was left behind.
         file.as_file().lock().map_err(disk::cannot("lock", &path))?;
         let locked = file.persist(&path).map_err(|it| disk::cannot("write", &path)(it.error))?;
@@ -47,12 +51,40 @@ impl Drop for RunFile {
 
 /// The nodes with this key that run on this machine.
 pub(crate) fn live(config: &Config, key: MeshKey) -> Result<Vec<Card>> {
+    Ok(live_with_processes(config, key)?.into_iter().map(|(card, _)| card).collect())
+}
+
+fn live_with_processes(config: &Config, key: MeshKey) -> Result<Vec<(Card, u32)>> {
     let dir = dir(config, key)?;
     let paths = disk::stems(&dir, SUFFIX)?.into_iter().map(|stem| dir.join(stem + SUFFIX));
     Ok(paths.filter_map(|path| read(&path)).collect())
 }
 
-fn read(path: &Path) -> Option<Card> {
+/// The processes of the nodes that had run files when those were last read.
+#[derive(Clone, Default)]
+pub(super) struct Neighbours(Arc<Mutex<HashMap<PeerId, u32>>>);
+
+impl Neighbours {
+    pub fn refresh(&self, config: &Config, key: MeshKey) -> Result<Vec<Card>> {
+        let nodes = live_with_processes(config, key)?;
+        *self.0.lock() = nodes.iter().map(|(card, process)| (card.peer_id, *process)).collect();
+        Ok(nodes.into_iter().map(|(card, _)| card).collect())
+    }
+
+    /// Whether a node has a thread that runs or waits for a core. Hundreds of commands that start
+    /// at once keep it from its cores for seconds, and only this tells that from its being frozen.
+    /// It is false for a node elsewhere, and on a system that does not say.
+    pub fn is_running(&self, peer: PeerId) -> bool {
+        let process = self.0.lock().get(&peer).copied().filter(|&it| it != std::process::id());
+        let threads = process.and_then(|it| fs::read_dir(format!("/proc/{it}/task")).ok());
+        threads.into_iter().flatten().flatten().any(|thread| {
+            let stat = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
+            stat.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with('R'))
+        })
+    }
+}
+
+fn read(path: &Path) -> Option<(Card, u32)> {
     let mut file = File::open(path).ok()?;
     if file.try_lock_shared().is_ok() {
         fs::remove_file(path).ok();
@@ -60,11 +92,11 @@ fn read(path: &Path) -> Option<Card> {
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).ok()?;
-    let mut card: Card = codec::unseal(MAGIC, path.display(), &bytes).ok()?;
+    let (mut card, process): (Card, u32) = codec::unseal(MAGIC, path.display(), &bytes).ok()?;
     if card.addresses.iter().any(is_loopback) {
         card.addresses.retain(is_loopback);
     }
-    Some(card)
+    Some((card, process))
 }
 
 fn base(config: &Config) -> PathBuf {

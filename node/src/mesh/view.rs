@@ -237,6 +237,10 @@ mod tests {
         format!("/ip4/{text}/tcp/4001").parse().unwrap()
     }
 
+    fn line(peer: PeerId, host: &str) -> Line {
+        Line::new(peer, ConnectionId::new_unchecked(1), address(host), Default::default())
+    }
+
     #[test]
     fn nothing_waits_for_a_silent_node_until_it_is_heard_or_moves() {
         let (mut view, peer) = (View::default(), PeerId::random());
@@ -249,14 +253,14 @@ mod tests {
         assert!(!awaited(&mut view, &at("192.0.2.1")));
         assert!(!awaited(&mut view, &Contact::at(address("192.0.2.1"))));
         assert!(awaited(&mut view, &at("192.0.2.2")));
-        view.connected(Line::new(peer, ConnectionId::new_unchecked(1), address("192.0.2.9")));
+        view.connected(line(peer, "192.0.2.9"));
         assert!(awaited(&mut view, &at("192.0.2.1")));
     }
 
     #[test]
     fn a_restart_is_no_twin() {
         let (mut view, peer_id, here) = (View::default(), PeerId::random(), address("192.0.2.1"));
-        view.connected(Line::new(peer_id, ConnectionId::new_unchecked(1), here.clone()));
+        view.connected(line(peer_id, "192.0.2.1"));
         let card = Card { peer_id, name: String::new(), addresses: Vec::new() };
         let member = view.admit(card, None).unwrap();
         let twins = [1, 1, 2, 2, 3, 2].map(|run| member.twin(run, &here).is_some());

@@ -13,7 +13,7 @@ use super::line::{Line, SILENCE};
 use super::notices::printable;
 use super::transport::{HANDSHAKE, Stage};
 use super::view::{Contact, Hope, View};
-use super::{Mesh, contacts, run_file};
+use super::{Mesh, contacts};
 
 /// How long a command waits for nodes that should answer.
 const WAIT: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ const MULTICAST_WAIT: Duration = Duration::from_millis(250);
 impl Mesh {
     /// Starts to visit the nodes that have run files.
     pub fn visit_neighbours(self: &Arc<Self>) -> Result<()> {
-        for card in run_file::live(&self.folder.config, self.key)? {
+        for card in self.neighbours.refresh(&self.folder.config, self.key)? {
             self.visit(card.into(), Hope::Likely);
         }
         Ok(())
@@ -118,17 +118,18 @@ impl Mesh {
             self.view.send_modify(|view| view.raise(visit, Hope::Alive));
             let is_lost = !self.greet(peer, Some((visit, dialled))).await;
             // A node that has too many connections closes a new one at once.
-            return is_lost && start.elapsed() < SILENCE;
+            return is_lost && self.view.borrow().hope(visit) != Hope::Slim;
         }
         // Only for a node that is known to have the key does a broken handshake mean a crowd.
+        let is_late = start.elapsed() >= HANDSHAKE;
         let is_crowded = self.view.borrow().hope(visit) >= Hope::Likely
             && contact.addresses.iter().any(|address| match self.stages.of(address) {
                 Some(Stage::TurnedAway) => true,
-                Some(Stage::Spoke) => contact.peer.is_some() && start.elapsed() >= HANDSHAKE,
-                None => false,
+                Some(Stage::Spoke) => is_late && contact.peer.is_some(),
+                None => is_late && contact.peer.is_some_and(|it| self.neighbours.is_running(it)),
             });
         if !is_crowded {
-            self.view.send_modify(|view| view.set_silent(contact, start.elapsed() >= HANDSHAKE));
+            self.view.send_modify(|view| view.set_silent(contact, is_late));
         }
         is_crowded
     }
@@ -141,6 +142,10 @@ impl Mesh {
             let (orders, id) = (self.orders.clone(), it.id);
             self.runtime.spawn(async move { orders.send(Order::Close(id)).await.ok() });
         };
+        if silent {
+            let contact = Contact { peer: Some(line.peer), addresses: vec![line.address.clone()] };
+            self.view.send_modify(|view| view.set_silent(&contact, true));
+        }
         self.part(line.peer, silent, |it| gone(it).then(|| close(it)).is_some());
     }
 
