@@ -1,7 +1,7 @@
 //! End-to-end tests: the real binary, in temporary folders, with real nodes on loopback.
 
-mod copies;
 mod capacity;
+mod copies;
 mod corpora;
 mod counting;
 mod dart;

@@ -49,7 +49,7 @@ impl Target {
         let (key_file, runtime_dir) = (Some(path("key")), Some(path("run")));
         let config = Config { key_file, runtime_dir, ..Config::new(path("node")) };
         let listen = vec!["/ip4/127.0.0.1/tcp/0".parse().unwrap()];
-        let options = NodeOptions { listen, name: None };
+        let options = NodeOptions { listen, ..NodeOptions::default() };
         let node = Node::start(config.clone(), options).unwrap();
         let words: String = (0..200).map(|number| format!("w{}\n", number % 70)).collect();
         std::fs::write(path("a.vert"), format!("<doc>\n{words}</doc>\n")).unwrap();
