@@ -10,6 +10,7 @@ mod errors;
 mod failover;
 mod formats;
 mod harness;
+mod http;
 mod layouts;
 mod limits;
 mod matching;

@@ -14,7 +14,7 @@ fn corpora() -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "../../shared/corpora"].iter().collect()
 }
 
-fn add(folder: &Folder, numbers: impl Iterator<Item = usize>) -> Value {
+pub fn add(folder: &Folder, numbers: impl Iterator<Item = usize>) -> Value {
     let file = |number| format!("{}/novels/novels-{number:02}.vert.zst", corpora().display());
     let files: Vec<String> = numbers.map(file).collect();
     let args = ["add", "novels", "--attrs=word,lemma,tag"].into_iter();

@@ -194,6 +194,20 @@ pub struct View {
     /// its first token, then for each token its attributes and the tags after it. Tags that stand
     /// together share a string, and have no attributes.
     pub itemized: bool,
+    /// The most that is shown, whatever the bounds say.
+    pub cap: Option<Cap>,
+}
+
+/// A limit on the tokens in a line. The hit comes first, and the sides share what it leaves.
+///
+/// Rows end with the columns `cut` and `narrowed`: the tokens of the hit, and of its context, that
+/// are left out. Tags have no attributes, since those can hold any text.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cap {
+    /// On each side.
+    pub context: u32,
+    /// In all.
+    pub width: u32,
 }
 
 /// The options of a frequency list.

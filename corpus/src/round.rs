@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cql::{Anchor, Bound, Field, Level, PatternSpec, Place};
 use crate::lists::{Leaders, decode};
 use crate::matching::Frequent;
+use crate::question::Cap;
 use crate::{Error, Reply, Result, Shape};
 
 /// One stateless step of a question, which any holder of a part can answer.
@@ -204,6 +205,7 @@ pub(crate) struct Layout {
     pub glue: bool,
     pub itemized: bool,
     pub refs: Vec<Field>,
+    pub cap: Option<Cap>,
 }
 
 /// A concordance line.
@@ -212,6 +214,14 @@ pub(crate) struct Line {
     /// The left context, the hit and the right context.
     pub stretches: [Stretch; 3],
     pub refs: Vec<String>,
+    pub withheld: Withheld,
+}
+
+/// The tokens that a [`Cap`] left out of a line.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Withheld {
+    pub hit: u32,
+    pub context: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use rustix::fs::Mode;
 use sirenia_node::{Invitation, Session};
 
 use crate::options::Options;
@@ -35,10 +34,7 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, options: &Options, output: Output) -> Result<()> {
-        // An invitation is a secret, so a file for it is made again, for its owner alone.
-        drop(output);
-        rustix::process::umask(Mode::RWXG | Mode::RWXO);
-        let (output, session) = (Output::open(options)?, options.session()?);
+        let (output, session) = (output.for_a_secret(options)?, options.session()?);
         output.print(match self {
             Self::Invite { share } => invite(&session, share)?,
             Self::Join { share } => join(&session, share)?,

@@ -1,6 +1,7 @@
 //! The commands that run a node, place copies, and move a folder between meshes.
 
 mod copies;
+mod http;
 mod membership;
 mod node;
 
@@ -12,8 +13,10 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Share this folder's corpora with the mesh, until stopped
-    Node(node::Run),
+    /// Share this folder's corpora with the mesh, and serve the page and the API, until stopped
+    Node(Box<node::Run>),
+    /// Print the secret that opens this folder's page and API
+    Token(http::Token),
     /// Have other nodes hold copies of what this folder added to a corpus
     Spread(copies::Spread),
     /// Hand this node's copies over to others, so that it can leave
@@ -29,6 +32,7 @@ impl Command {
             Self::Node(command) => command.run(options, output),
             Self::Spread(command) => command.run(&options.session()?, output),
             Self::Drain(command) => command.run(&options.session()?, output),
+            Self::Token(command) => command.run(options, output),
             Self::Mesh(command) => command.run(options, output),
         }
     }

@@ -7,11 +7,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use sirenia_node::{Config, Multiaddr, Node, NodeOptions, REPAIR_AFTER};
+use sirenia_node::{Config, Multiaddr, Node, NodeOptions, REPAIR_AFTER, Server, ServerOptions};
 
+use super::http::Http;
 use crate::options::Options;
 use crate::output::{Output, Report};
 use crate::progress::note;
@@ -30,9 +30,8 @@ pub struct Run {
     /// How long another node may be away before its copies are made anew
     #[arg(long, value_name = "SECONDS", default_value_t = REPAIR_AFTER.as_secs(), hide_short_help = true)]
     repair_after: u64,
-    /// This release serves no HTTP, so the only value is off
-    #[arg(long, value_parser = ["off"], default_value = "off", hide_short_help = true)]
-    http: String,
+    #[command(flatten)]
+    http: Http,
 }
 
 impl Run {
@@ -50,13 +49,17 @@ impl Run {
         let repair_after = Some(Duration::from_secs(self.repair_after));
         let settings = NodeOptions { listen: self.listen, name: self.name, repair_after };
         let mut node = Node::start(options.config()?, settings.clone())?;
-        output.print(ready(&node))?;
+        let mut serving = self.http.options(&node)?;
+        let mut server = serve(&node, &mut serving)?;
+        output.for_a_secret(options)?.print(ready(&node, server.as_ref())?)?;
         while !stop.load(Relaxed) {
             std::thread::sleep(WATCH);
             if node.is_outdated() {
+                drop(server);
                 drop(node);
                 let config = Config { key_file: None, peers: Vec::new(), ..options.config()? };
                 node = Node::start(config, settings.clone())?;
+                server = serve(&node, &mut serving)?;
                 note("the folder has a new mesh key, which this node now uses");
             }
         }
@@ -64,11 +67,21 @@ impl Run {
     }
 }
 
-fn ready(node: &Node) -> Report<'static> {
+/// Starts the server, if there is to be one, and notes its address for the next time.
+fn serve(node: &Node, options: &mut Option<ServerOptions>) -> Result<Option<Server>> {
+    let Some(options) = options else { return Ok(None) };
+    let server = Server::start(node, options.clone())?;
+    options.address = Some(server.address());
+    Ok(Some(server))
+}
+
+fn ready(node: &Node, server: Option<&Server>) -> Result<Report<'static>> {
+    let http = server.map(Server::owner_address).transpose()?;
+    let page = http.as_ref().map(|address| format!("; open {address}")).unwrap_or_default();
     let addresses: Vec<_> = node.addresses().iter().map(Multiaddr::to_string).collect();
-    Report::default()
-        .line(format!("node {} is ready at {}", node.peer_id(), addresses.join(" ")))
+    Ok(Report::default()
+        .line(format!("node {} is ready at {}{page}", node.peer_id(), addresses.join(" ")))
         .field("peer_id", node.peer_id().to_string())
         .field("addresses", addresses)
-        .field("http", Value::Null)
+        .field("http", http))
 }

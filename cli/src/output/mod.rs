@@ -10,6 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use rustix::fs::Mode;
 
 pub use sink::Screen;
 use sink::Sink;
@@ -49,6 +50,13 @@ impl Output {
             return Err(usage("a workbook cannot be shown here; name a file with --output"));
         }
         Ok(Self { format, about: options.common.about, sink })
+    }
+
+    /// The same place, where a file is made for its owner alone.
+    pub fn for_a_secret(self, options: &Options) -> Result<Self> {
+        drop(self);
+        rustix::process::umask(Mode::RWXG | Mode::RWXO);
+        Self::open(options)
     }
 
     /// The chosen format.

@@ -54,6 +54,7 @@ impl<'a> Inquiry<'a> {
         };
         head.columns = vec!["start", "end", "left", "node", "right", "refs"];
         head.columns.extend(search.sort.as_ref().filter(|_| !random).map(|_| "key"));
+        head.columns.extend(layout.cap_columns());
         (head.refs, head.hits) = (layout.refs.iter().map(name).collect(), head.total);
         let inquiry = self.clone();
         let (size, shown) = (LINE_BYTES.min(self.engine.budget.buffer()), layout.clone());
@@ -70,6 +71,7 @@ impl<'a> Inquiry<'a> {
                     .chain(texts)
                     .chain([Cell::Refs(line.refs)])
                     .chain(key.map(Cell::Key))
+                    .chain(line.withheld.cells(layout.cap_columns()))
                     .collect()
             };
             Ok(found.into_iter().zip(lines).map(cells).collect())

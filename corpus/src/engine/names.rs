@@ -3,8 +3,8 @@
 use super::inquiry::Inquiry;
 use crate::cql::{self, Anchor, Bound, Field, Level, Place};
 use crate::question::View;
-use crate::round::Layout;
-use crate::{Error, Result};
+use crate::round::{Layout, Withheld};
+use crate::{Cell, Error, Result};
 
 /// A field as users write it.
 pub fn name(field: &Field) -> String {
@@ -119,6 +119,24 @@ impl Inquiry<'_> {
                 .map(|name| self.structure(name))
                 .collect::<Result<_>>()?,
             refs,
+            cap: view.cap,
         })
+    }
+}
+
+impl Layout {
+    /// The columns that a cap adds.
+    pub fn cap_columns(&self) -> &'static [&'static str] {
+        if self.cap.is_some() { &["cut", "narrowed"] } else { &[] }
+    }
+}
+
+impl Withheld {
+    /// One for each of [`Layout::cap_columns`].
+    pub fn cells(self, columns: &[&str]) -> impl Iterator<Item = Cell> + use<> {
+        [self.hit, self.context]
+            .map(|tokens| Cell::Int(tokens.into()))
+            .into_iter()
+            .take(columns.len())
     }
 }

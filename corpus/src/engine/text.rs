@@ -3,7 +3,7 @@
 use super::inquiry::Inquiry;
 use crate::lists::decode;
 use crate::question::{Page, Text};
-use crate::round::Task;
+use crate::round::{Task, Withheld};
 use crate::{Answer, Cell, Error, Head, PartRef, Result};
 
 impl<'a> Inquiry<'a> {
@@ -26,14 +26,19 @@ impl<'a> Inquiry<'a> {
             part.base < range.end && range.start < part.base + u64::from(part.tokens)
         };
         let parts: Vec<PartRef> = self.parts.iter().filter(touched).copied().collect();
+        let capped = layout.cap_columns();
         let (total, rows) =
             self.merge(Task::Text { range, layout, vertical: text.vertical }, &parts)?;
-        let rows = rows.map(|_, value| {
-            decode(value)
-                .map(|(start, end, text)| vec![Cell::Int(start), Cell::Int(end), Cell::Text(text)])
+        let rows = rows.map(move |_, value| {
+            let (start, end, text, withheld): (_, _, _, Withheld) = decode(value)?;
+            let cells = [Cell::Int(start), Cell::Int(end), Cell::Text(text)];
+            Ok(cells.into_iter().chain(withheld.cells(capped)).collect())
         });
         Ok(Answer {
-            head: Head { columns: vec!["start", "end", "text"], ..page.head(total) },
+            head: Head {
+                columns: [&["start", "end", "text"], capped].concat(),
+                ..page.head(total)
+            },
             rows: Box::new(page.cut(rows)),
         })
     }

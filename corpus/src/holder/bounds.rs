@@ -6,6 +6,8 @@ use super::reader::Spot;
 use crate::cql::Bound;
 use crate::matching::Hit;
 use crate::part::{Structure, TokenColumn};
+use crate::question::Cap;
+use crate::round::Withheld;
 use crate::{Part, Result, Shape};
 
 enum Edge<'a> {
@@ -55,8 +57,24 @@ impl<'a> Window<'a> {
         (start <= end).then_some(start as u32..end as u32)
     }
 
+    /// The left context, the hit and the right context, as far as `cap` lets them be shown.
+    pub fn pieces(&self, hit: &Hit, cap: Option<Cap>) -> ([Range<u32>; 3], Withheld) {
+        let context = self.context(hit);
+        let (length, wished) =
+            (hit.end - hit.start, [hit.start - context.start, context.end - hit.end]);
+        let cap = cap.unwrap_or(Cap { context: u32::MAX, width: u32::MAX });
+        let end = hit.start + length.min(cap.width);
+        let (room, [left, right]) =
+            (cap.width.saturating_sub(length), wished.map(|it| it.min(cap.context)));
+        let left = left.min((room / 2).max(room.saturating_sub(right)));
+        let right = right.min(room - left);
+        let withheld =
+            Withheld { hit: hit.end - end, context: wished[0] - left + wished[1] - right };
+        ([hit.start - left..hit.start, hit.start..end, end..end + right], withheld)
+    }
+
     /// The hit with its context on both sides.
-    pub fn context(&self, hit: &Hit) -> Range<u32> {
+    fn context(&self, hit: &Hit) -> Range<u32> {
         let start = self
             .left
             .at(hit, &[], true)

@@ -29,15 +29,12 @@ pub fn lines(job: &Job, hits: &[HitId], layout: &Layout) -> Result<Output> {
             start..end.ok_or_else(|| Error::damaged("a request", "a hit leaves its document"))?,
             &document,
         );
-        let context = window.context(&hit);
-        let stretches =
-            [context.start..hit.start, hit.start..hit.end, hit.end..context.end].map(|it| {
-                match layout.itemized {
-                    true => Stretch::Itemized(printer.items(it, &document)),
-                    false => Stretch::Text(printer.line(it, &document)),
-                }
-            });
-        spool.push(&id.to_bytes(), &encode(&Line { stretches, refs: refs.at(&hit) }))?;
+        let (pieces, withheld) = window.pieces(&hit, layout.cap);
+        let stretches = pieces.map(|it| match layout.itemized {
+            true => Stretch::Itemized(printer.items(it, &document)),
+            false => Stretch::Text(printer.line(it, &document)),
+        });
+        spool.push(&id.to_bytes(), &encode(&Line { stretches, refs: refs.at(&hit), withheld }))?;
     }
     Ok(Output::new(0, vec![spool.finish()?]))
 }
@@ -65,14 +62,15 @@ pub enum Mark<'s, 'a> {
 }
 
 impl Mark<'_, '_> {
-    pub fn write(&self, out: &mut String) {
+    /// A `bare` tag has no attributes.
+    pub fn write(&self, bare: bool, out: &mut String) {
         let (structure, instance, end) = match self {
             Self::Open(structure, instance) => (structure, instance, ">"),
             Self::Empty(structure, instance) => (structure, instance, "/>"),
             Self::Close(structure) => return out.extend(["</", structure.name(), ">"]),
         };
         out.extend(["<", structure.name()]);
-        for (name, column) in structure.columns() {
+        for (name, column) in structure.columns().filter(|_| !bare) {
             let value = column.lexicon.get(column.value_of.get(*instance));
             out.extend([" ", name, "=\"", &value.replace('\\', "\\\\").replace('"', "\\\""), "\""]);
         }
@@ -92,6 +90,7 @@ pub struct Printer<'a> {
     /// Where two have the same span, the one with fewer instances is the outer.
     pub structures: Vec<Structure<'a>>,
     glue: Option<Structure<'a>>,
+    pub bare: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -100,7 +99,12 @@ impl<'a> Printer<'a> {
             layout.structures.iter().filter_map(|name| part.structure(name)).collect();
         structures.sort_by_key(Structure::len);
         let columns = layout.show.iter().map(|name| part.attribute(name)).collect::<Result<_>>()?;
-        Ok(Self { columns, structures, glue: part.structure(GLUE).filter(|_| layout.glue) })
+        Ok(Self {
+            columns,
+            structures,
+            glue: part.structure(GLUE).filter(|_| layout.glue),
+            bare: layout.cap.is_some(),
+        })
     }
 
     /// The attributes of a token, `between` between them.
@@ -161,9 +165,7 @@ impl<'a> Printer<'a> {
     fn items(&self, range: Range<u32>, document: &Range<u32>) -> Vec<String> {
         let (mut items, mut tags) = (Vec::new(), String::new());
         self.walk(range, document, |piece| match piece {
-            Piece::Tag(Mark::Open(structure, _)) => tags.extend(["<", structure.name(), ">"]),
-            Piece::Tag(Mark::Empty(structure, _)) => tags.extend(["<", structure.name(), "/>"]),
-            Piece::Tag(close) => close.write(&mut tags),
+            Piece::Tag(mark) => mark.write(true, &mut tags),
             Piece::Token(position) => {
                 items.push(std::mem::take(&mut tags));
                 items.extend(self.columns.iter().map(|column| column.value(position).into()));
@@ -182,7 +184,7 @@ impl<'a> Printer<'a> {
             Piece::Tag(mark) => {
                 out.extend((space && !matches!(mark, Mark::Close(_))).then_some(' '));
                 space &= matches!(mark, Mark::Close(_));
-                mark.write(&mut out);
+                mark.write(self.bare, &mut out);
             }
             Piece::Token(position) => {
                 out.extend(space.then_some(' '));

@@ -26,7 +26,8 @@ pub fn text(job: &Job, range: &Range<u64>, layout: &Layout, vertical: bool) -> R
         {
             let passage =
                 Hit { start: stretch.start.max(start), end: stretch.end.min(end), ..stretch };
-            let (shown, document) = (window.context(&passage), passage.document());
+            let ([left, _, right], withheld) = window.pieces(&passage, layout.cap);
+            let (shown, document) = (left.start..right.end, passage.document());
             for from in shown.clone().step_by(ROW as usize) {
                 let row = from..shown.end.min(from + ROW);
                 let [row_start, row_end] = [row.start, row.end].map(|at| site.base + u64::from(at));
@@ -35,7 +36,10 @@ pub fn text(job: &Job, range: &Range<u64>, layout: &Layout, vertical: bool) -> R
                 } else {
                     printer.line(row, &document)
                 };
-                spool.push(&row_start.to_be_bytes(), &encode(&(row_start, row_end, text)))?;
+                spool.push(
+                    &row_start.to_be_bytes(),
+                    &encode(&(row_start, row_end, text, withheld)),
+                )?;
                 rows += 1;
             }
         }
@@ -52,7 +56,7 @@ impl Printer<'_> {
         let mut write = |piece: Piece| {
             match piece {
                 Piece::Token(position) => self.token(position, '\t', &mut out),
-                Piece::Tag(mark) => mark.write(&mut out),
+                Piece::Tag(mark) => mark.write(self.bare, &mut out),
             }
             out.push('\n');
         };

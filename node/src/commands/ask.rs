@@ -12,7 +12,7 @@ use super::Call;
 use super::answer::Asked;
 use super::paging::Scope;
 use super::query::resolve;
-use crate::output::Report;
+use crate::output::{Format, Report};
 
 /// What a command's arguments name, as the user wrote it.
 pub struct Names<'a> {
@@ -69,7 +69,7 @@ pub fn run<T>(arguments: &dyn Ask, call: &Call, print: impl FnOnce(Report) -> T)
             focus: call.access.pin(names.corpus)?,
             reference: names.reference.map(|name| call.access.pin(name)).transpose()?,
         };
-        let question = question(arguments, &corpora)?;
+        let mut question = question(arguments, &corpora)?;
         let mut least = Duration::MAX;
         for _ in 1..names.scope.repeat {
             corpora.reset();
@@ -80,11 +80,18 @@ pub fn run<T>(arguments: &dyn Ask, call: &Call, print: impl FnOnce(Report) -> T)
         }
 
         let began = Instant::now();
-        let Limited { answer, notes } = match corpora.ask(&question) {
+        let Limited { answer, notes, shortened } = match corpora.ask(&question) {
             Err(Error::Missing(_)) if corpora.is_outdated() => continue,
             Ok(it) if !it.answer.head.missing.is_empty() && corpora.is_outdated() => continue,
             outcome => outcome?,
         };
+        if shortened {
+            if call.format != Format::Json {
+                let why = notes.join("; ");
+                return Err(Error::Limit(format!("{why}; ask for a page with limit and from")));
+            }
+            question.page.limit = call.access.most_rows();
+        }
         let mut report =
             Asked { names: &names, corpora: &corpora, question: &question }.report(answer);
         report.notes.extend(notes);

@@ -43,7 +43,9 @@ impl Explain {
         subcorpus.iter().try_for_each(|subcorpus| corpus.engine().check(subcorpus))?;
         let subcorpus = subcorpus.as_ref().map(spelled);
         let explanation = corpus.engine().explain(&selection)?;
-        let (visits, route) = (visits(&explanation, &corpus), corpus.route());
+        let (visits, route) = (visits(&explanation, &corpus, access), corpus.route());
+        let seen = |visit: LeafVisit| LeafVisit { holder: access.holder(visit.holder), ..visit };
+        let route: Vec<_> = route.into_iter().map(seen).collect();
         let steps = spelled_steps(&selection);
         let lookups: Vec<String> = explanation.lookups.iter().map(spelled_lookup).collect();
 
@@ -73,10 +75,10 @@ impl Explain {
 }
 
 /// Every part, in corpus order.
-fn visits(explanation: &Explanation, corpus: &Pinned) -> Vec<Visit> {
+fn visits(explanation: &Explanation, corpus: &Pinned, access: &Access) -> Vec<Visit> {
     let asked = explanation.asked.iter().map(|(part, plan)| (*part, Some(plan.clone())));
     let all = asked.chain(explanation.skipped.iter().map(|part| (*part, None)));
-    let holder = |part: PartRef| corpus.asked(part);
+    let holder = |part: PartRef| corpus.asked(part).map(|it| access.holder(it));
     let mut visits: Vec<_> =
         all.map(|(part, plan)| Visit { part, plan, holder: holder(part) }).collect();
     visits.sort_by_key(|visit| visit.part.base);

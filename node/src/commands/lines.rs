@@ -47,6 +47,7 @@ impl Shown {
             no_glue: self.no_glue,
             refs: refs.map(names),
             itemized: false,
+            cap: None,
         }
     }
 }

@@ -75,6 +75,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether public readers are refused it.
+    pub fn is_the_owners(&self) -> bool {
+        matches!(self, Self::Save(_) | Self::Peers)
+    }
+
     /// Hands the result to `print`. Its rows are made while `print` reads them.
     pub fn run<T>(self, call: &Call, print: impl FnOnce(Report) -> T) -> Result<T> {
         match self {

@@ -170,6 +170,11 @@ impl Node {
         self.running.link.peer_id
     }
 
+    /// What `peers` calls it.
+    pub fn name(&self) -> &str {
+        &self.running.answers.name
+    }
+
     /// Where it listens.
     pub fn addresses(&self) -> Vec<Multiaddr> {
         self.running.link.card().map(|card| card.addresses).unwrap_or_default()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use libp2p::PeerId;
-use sirenia_corpus::Result;
+use sirenia_corpus::{Error, Result};
 
 use super::Session;
 use crate::catalogue::{Ledger, Slot};
@@ -11,6 +11,16 @@ use crate::mesh::{Card, Load, Request, contacts};
 use crate::{Peer, PeerState};
 
 impl Session {
+    /// What a node holds, and how many others it is in touch with. It asks none of them.
+    pub(crate) fn own_load(&self) -> Result<(Load, usize)> {
+        let link = self.link().ok_or(Error::Cancelled)?;
+        let load = link.call(link.peer_id, Request::Load, &self.budget()).one();
+        Ok((
+            load.or(Err(Error::io("cannot measure this node", "it did not answer")))?,
+            link.members().len(),
+        ))
+    }
+
     /// The running nodes, this folder's included, and then those whose absence leaves parts short.
     pub fn peers(&self) -> Result<Vec<Peer>> {
         self.sync(|_| false)?;

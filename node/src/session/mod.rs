@@ -36,21 +36,43 @@ const LEAST_VERSION: usize = 4;
 const MOST_FRESH_STARTS: usize = 8;
 
 /// A folder, and the mesh if a call needs it. Alone it opens no socket.
+#[derive(Clone)]
 pub struct Session {
     folder: Arc<Folder>,
-    link: Mutex<Option<Arc<Link>>>,
+    link: Arc<Mutex<Option<Arc<Link>>>>,
     cache: Option<Arc<Cache>>,
+    /// The limits of all its questions, if they are not the folder's.
+    budget: Option<Budget>,
 }
 
 impl Session {
     /// Opens the folder, which need not exist yet.
     pub fn open(config: Config) -> Result<Self> {
-        Ok(Self { folder: Arc::new(Folder::open(config)?), link: Mutex::default(), cache: None })
+        Ok(Self {
+            folder: Arc::new(Folder::open(config)?),
+            link: Arc::default(),
+            cache: None,
+            budget: None,
+        })
     }
 
     /// A node's own session.
     pub(crate) fn through(folder: Arc<Folder>, link: Arc<Link>) -> Self {
-        Self { folder, link: Mutex::new(Some(link)), cache: Some(Arc::default()) }
+        Self {
+            folder,
+            link: Arc::new(Mutex::new(Some(link))),
+            cache: Some(Arc::default()),
+            budget: None,
+        }
+    }
+
+    /// The same session, for one request whose questions share `budget`.
+    pub(crate) fn within(&self, budget: Budget) -> Self {
+        Self { budget: Some(budget), ..self.clone() }
+    }
+
+    pub(crate) fn folder(&self) -> &Folder {
+        &self.folder
     }
 
     /// Fixes the version of `CORPUS` or `CORPUS@VERSION` that questions will be about.
@@ -126,7 +148,7 @@ impl Session {
     }
 
     fn budget(&self) -> Budget {
-        self.folder.budget(self.folder.config.deadline)
+        self.budget.clone().unwrap_or_else(|| self.folder.budget(self.folder.config.deadline))
     }
 
     fn sync_on(&self, name: &str) -> Result<Arc<Ledger>> {

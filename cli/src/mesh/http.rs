@@ -1,0 +1,84 @@
+//! The options of a node's HTTP server, and the `token` command.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use sirenia_node::{Host, Limits, Node, Public, ServerOptions};
+
+use crate::failure::usage;
+use crate::options::Options;
+use crate::output::{Output, Report};
+use crate::progress::note;
+
+#[derive(Clone, Copy)]
+enum Place {
+    Off,
+    At(SocketAddr),
+}
+
+#[derive(Args)]
+pub struct Http {
+    /// Where to serve the page and the API [default: 127.0.0.1:7346 or a free port, which it keeps]
+    #[arg(long, value_name = "ADDRESS|off", value_parser = parse_place)]
+    http: Option<Place>,
+    /// A name that the server is reached by, beside localhost and IP addresses; may be repeated
+    #[arg(long, value_name = "NAME", hide_short_help = true)]
+    http_host: Vec<Host>,
+    /// A reverse proxy whose X-Forwarded-For tells public readers apart; may be repeated
+    #[arg(long, value_name = "IP", hide_short_help = true)]
+    http_proxy: Vec<IpAddr>,
+    /// Let anyone who reaches the server search this corpus, within limits; may be repeated
+    #[arg(long, value_name = "CORPUS")]
+    public: Vec<String>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+fn parse_place(text: &str) -> Result<Place, &'static str> {
+    if text.eq_ignore_ascii_case("off") {
+        return Ok(Place::Off);
+    }
+    let on_loopback = text.parse().ok().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    let address = on_loopback.or_else(|| text.to_socket_addrs().ok()?.min());
+    address.map(Place::At).ok_or("expected a port, an address such as 127.0.0.1:7346, or off")
+}
+
+impl Http {
+    /// What to serve, unless that is nothing.
+    pub fn options(self, node: &Node) -> Result<Option<ServerOptions>> {
+        let address = match self.http {
+            Some(Place::Off) if self.public.is_empty() => return Ok(None),
+            Some(Place::Off) => {
+                return Err(usage("--public needs the server that --http off stops"));
+            }
+            Some(Place::At(address)) => Some(address),
+            None => None,
+        };
+        if address.is_some_and(|address| !address.ip().is_loopback()) {
+            note("HTTP is not encrypted, so send the token only from this machine or through TLS");
+        }
+        let open = || Public::open(node.session(), &self.public, self.limits).map(Arc::new);
+        let public = (!self.public.is_empty()).then(open).transpose()?;
+        Ok(Some(ServerOptions { address, hosts: self.http_host, proxies: self.http_proxy, public }))
+    }
+}
+
+#[derive(Args)]
+pub struct Token {
+    /// Make a new one; a running node refuses the old one at once
+    #[arg(long)]
+    renew: bool,
+}
+
+impl Token {
+    pub fn run(self, options: &Options, output: Output) -> Result<()> {
+        let (output, session) = (output.for_a_secret(options)?, options.session()?);
+        if self.renew {
+            session.renew_token()?;
+        }
+        let token = session.token()?;
+        output.print(Report::default().line(&token).field("token", token))
+    }
+}

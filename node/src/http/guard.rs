@@ -1,0 +1,120 @@
+//! What is done for every request, before and after its route.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::{Body, HttpBody, to_bytes};
+use axum::extract::{ConnectInfo, MatchedPath, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use axum::http::uri::Authority;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::connection::PATIENCE;
+use super::{Failure, Site, Visitor};
+
+/// The bytes of a body that comes with the token in its head, and of any other.
+const OWNER_BODY: usize = 8 << 20;
+const OTHER_BODY: usize = 256 << 10;
+
+const POLICY: &str = "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; \
+                      base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+
+/// Every reply has these, unless its route has set them.
+const HEADERS: [(HeaderName, &str); 7] = [
+    (header::CONTENT_SECURITY_POLICY, POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::X_FRAME_OPTIONS, "DENY"),
+    (header::REFERRER_POLICY, "no-referrer"),
+    (header::CACHE_CONTROL, "no-store"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    (HeaderName::from_static("cross-origin-opener-policy"), "same-origin"),
+];
+
+/// A name that a server answers to, as a browser's address has it: `HOST` or `HOST:PORT`.
+#[derive(Clone, Debug)]
+pub struct Host(Authority);
+
+impl FromStr for Host {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let bare = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
+        bare.parse().map(Self).map_err(|_| "expected a name such as corpus.example.org")
+    }
+}
+
+pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    let began = Instant::now();
+    let route =
+        request.extensions().get::<MatchedPath>().map_or("/", MatchedPath::as_str).to_owned();
+    let mut response = match prepare(&site, request).await {
+        Ok(request) => next.run(request).await,
+        Err(failure) => failure.into_response(),
+    };
+    for (name, value) in HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    site.metrics.count(route, response.status(), began.elapsed());
+    response
+}
+
+async fn prepare(site: &Arc<Site>, request: Request) -> Result<Request, Failure> {
+    let (mut head, body) = request.into_parts();
+    check_names(&head.headers, &site.options.hosts)?;
+    let from = head.extensions.get::<ConnectInfo<SocketAddr>>().map(|it| it.0.ip().to_canonical());
+    let from = from.ok_or_else(|| Failure::forbidden("the request comes from nowhere"))?;
+    let forwarded = site.options.proxies.contains(&from).then(|| forwarded_for(&head.headers));
+    let visitor = Visitor::new(site.clone(), forwarded.flatten().unwrap_or(from), &head.headers)?;
+
+    let most = if visitor.has_token() { OWNER_BODY } else { OTHER_BODY };
+    let too_large = || {
+        let message =
+            format!("the request's body is cut short, or past the limit of {} KiB", most >> 10);
+        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "limit", message)
+    };
+    if body.size_hint().lower() > most as u64 {
+        return Err(too_large());
+    }
+    let too_slow =
+        |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the request's body did not come");
+    let body = tokio::time::timeout(PATIENCE, to_bytes(body, most)).await.map_err(too_slow)?;
+    head.extensions.insert(visitor);
+    Ok(Request::from_parts(head, Body::from(body.map_err(|_| too_large())?)))
+}
+
+/// Another site can point a name of its own at this address, but neither `localhost` nor an IP
+/// address. And it can make a browser send a request, but not with this server's `Origin`.
+fn check_names(headers: &HeaderMap, named: &[Host]) -> Result<(), Failure> {
+    let host = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok());
+    let is_ours = |host: &Authority| {
+        let name = host.host();
+        name.eq_ignore_ascii_case("localhost")
+            || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+            || named.iter().any(|it| it.0.host().eq_ignore_ascii_case(name))
+    };
+    let Some(host) = host.filter(is_ours) else {
+        return Err(Failure::forbidden(
+            "this node does not answer to that Host; `sirenia node --http-host NAME` adds a name",
+        ));
+    };
+    let is_own_page = |origin: &HeaderValue| {
+        let origin = origin.to_str().ok().and_then(|it| it.split_once("://"));
+        origin.is_some_and(|(_, origin)| host == origin || named.iter().any(|it| it.0 == origin))
+    };
+    if !headers.get_all(header::ORIGIN).iter().all(is_own_page) {
+        return Err(Failure::forbidden(
+            "this node takes no requests from the pages of other sites",
+        ));
+    }
+    Ok(())
+}
+
+/// The last address is the one that the proxy added. A client can make up the others.
+fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
+    let list = headers.get_all("x-forwarded-for").iter().next_back()?.to_str().ok()?;
+    list.rsplit(',').next()?.trim().parse().ok()
+}
