@@ -11,6 +11,7 @@ mod failover;
 mod formats;
 mod harness;
 mod http;
+mod input;
 mod layouts;
 mod limits;
 mod matching;

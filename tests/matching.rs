@@ -176,22 +176,6 @@ fn a_vertical_that_is_printed_can_be_added_again() {
 }
 
 #[test]
-fn a_vertical_comes_with_the_options_that_give_the_same_version() {
-    let folder = Folder::alone();
-    folder.sandbox.write("first.vert", "<speech>\na\tx|y\n</speech>\n<speech>\nb\tz\n</speech>\n");
-    let options = "--attrs word,tag --multi 'tag=|' --doc-structure speech --locale cs";
-    let add = |name, file| {
-        let options = options.split(' ').map(|word| word.trim_matches('\''));
-        folder.json(&["add", name, file].into_iter().chain(options).collect::<Vec<_>>());
-        folder.json(&["count", name, "a"])["version"].clone()
-    };
-    let version = add("first", "first.vert");
-    let printed = folder.run(&["text", "first", "--vertical", "-o", "again.vert"]).expect(0);
-    assert!(printed.stderr.contains(options), "{}", printed.stderr);
-    assert_eq!(add("again", "again.vert"), version);
-}
-
-#[test]
 fn the_index_of_a_concordance_has_every_letter() {
     let letters: Vec<String> = ('a'..='z').map(String::from).collect();
     let corpus = Corpus::alone(&[&letters.join(" ")]);

@@ -7,11 +7,14 @@ use anyhow::Result;
 use clap::Args;
 use sirenia_corpus::build::Progress;
 use sirenia_corpus::input::{self, Entities, Format};
-use sirenia_node::{AddOptions, Addition, Session};
+use sirenia_node::commands::quoted;
+use sirenia_node::{AddOptions, Session};
 
-use super::{MOST_SHOWN, sized, source_lines, sources_json, with_synced};
+use super::summary::summary;
+use super::with_synced;
+use crate::options::Options;
+use crate::output::Output;
 use crate::output::text::counted;
-use crate::output::{Output, Report};
 use crate::progress::{Unit, bar, note};
 
 #[derive(Args)]
@@ -19,12 +22,12 @@ pub struct Add {
     /// The corpus, which is made if there is none of this name
     corpus: String,
     /// Verticals, plain text, CoNLL-U, TEI or JSON Lines; folders of them; or - for stdin
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required_unless_present = "registry", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The names of a vertical's columns, such as word,lemma,tag
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     attrs: Option<Vec<String>>,
-    /// A Manatee or CWB registry file that describes the vertical
+    /// A Manatee or CWB registry file that describes the vertical, and with no FILE names it
     #[arg(long, value_name = "FILE")]
     registry: Option<PathBuf>,
     /// A CSV, TSV or xlsx table with a row of attributes for each document
@@ -45,6 +48,9 @@ pub struct Add {
     /// The files' encoding, such as latin2 [default: UTF-8]
     #[arg(long, value_name = "LABEL", hide_short_help = true)]
     encoding: Option<String>,
+    /// The encoding of the table of --meta [default: that of --encoding]
+    #[arg(long, value_name = "LABEL", requires = "meta", hide_short_help = true)]
+    meta_encoding: Option<String>,
     /// decode or keep &amp; and its kin in a vertical [default: decode if it says it is XML]
     #[arg(long, value_name = "WHAT", hide_short_help = true)]
     entities: Option<Entities>,
@@ -67,11 +73,13 @@ pub struct Add {
 }
 
 impl Add {
-    pub fn run(self, session: &Session, output: Output) -> Result<()> {
+    pub fn run(self, session: &Session, options: &Options, output: Output) -> Result<()> {
+        let next = next_command(&self.corpus, options);
         let input = input::Options {
             attrs: self.attrs,
             registry: self.registry,
             meta: self.meta,
+            meta_encoding: self.meta_encoding,
             text_field: self.text_field,
             format: self.input_format,
             encoding: self.encoding,
@@ -95,43 +103,15 @@ impl Add {
         if addition.unserved {
             note("others in the mesh can ask these parts only while `sirenia node` runs here");
         }
-        let mut report = describe(&self.corpus, &addition, self.dry_run);
-        report = with_synced(report, session.synced()?);
-        output.print(report)
+        let report = summary(&self.corpus, &addition, self.dry_run, &next);
+        output.print(with_synced(report, session.synced()?))
     }
 }
 
-fn describe(corpus: &str, addition: &Addition, dry_run: bool) -> Report<'static> {
-    let Addition { added, skipped, replaced, .. } = addition;
-    let say = |done, wish| if dry_run { wish } else { done };
-    let mut above = Vec::new();
-    if !replaced.is_empty() {
-        above.push(format!("{} {}:", say("took out", "would take out"), sized(replaced)));
-        above.extend(source_lines(replaced, MOST_SHOWN));
-    }
-    if !skipped.is_empty() {
-        let verb = say("skipped", "would skip");
-        above.push(format!("{verb} {} that {corpus} has already:", sized(skipped)));
-        above.extend(source_lines(skipped, MOST_SHOWN));
-    }
-    if !added.is_empty() {
-        let (verb, parts) = (say("added", "would add"), counted(addition.parts as u64, "part"));
-        let columns = addition.schema.columns.join(", ");
-        above.push(format!("{verb} {}, in {parts} ({columns})", sized(added)));
-    }
-    above.push(format!(
-        "{corpus} {} {}",
-        say("has", "would have"),
-        counted(addition.tokens, "token")
-    ));
-    Report { above, ..Report::default() }
-        .field("corpus", corpus)
-        .field("version", addition.version.clone())
-        .field("dry_run", dry_run)
-        .field("tokens", addition.tokens)
-        .field("attributes", addition.schema.columns.clone())
-        .field("parts_added", addition.parts)
-        .field("added", sources_json(added))
-        .field("skipped", sources_json(skipped))
-        .field("replaced", sources_json(replaced))
+/// A command that works on any corpus, in the data folder that this one was given.
+fn next_command(corpus: &str, options: &Options) -> String {
+    let inherited = std::env::var_os("SIRENIA_DATA").map(PathBuf::from);
+    let data = options.data.as_ref().filter(|&data| Some(data) != inherited.as_ref());
+    let data = data.map(|path| format!(" --data={}", quoted(&path.to_string_lossy())));
+    format!("sirenia words {}{}", quoted(corpus), data.unwrap_or_default())
 }

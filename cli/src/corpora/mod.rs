@@ -2,6 +2,7 @@
 
 mod add;
 mod remove;
+mod summary;
 mod verify;
 
 use anyhow::Result;
@@ -32,7 +33,7 @@ impl Command {
     pub fn run(self, options: &Options, output: Output) -> Result<()> {
         let session = options.session()?;
         match self {
-            Self::Add(command) => command.run(&session, output),
+            Self::Add(command) => command.run(&session, options, output),
             Self::Remove(command) => command.run(&session, output),
             Self::Restore(command) => command.run(&session, output),
             Self::Verify(command) => command.run(&session, output),

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
-use sirenia_corpus::input;
+use sirenia_corpus::input::{self, Inputs};
 use sirenia_node::LEAF_GRACE;
 use sirenia_node::commands::quoted;
 
@@ -50,7 +50,7 @@ impl Demo {
         if output.format() != Format::Table || options.output.is_some() {
             return Err(usage("the demo is a tour to read, and takes no --format or --output"));
         }
-        let files = dealt(self.files)?;
+        let files = dealt(self.files);
         let interrupt = Interrupt::catch()?;
         let tour = Tour { stage: Stage::new(options, interrupt.clone())?, screen: output.screen() };
         let outcome = tour.give(files, self.reading);
@@ -58,19 +58,15 @@ impl Demo {
     }
 }
 
-/// The files to deal out. An empty one is left out, lest it be all that some node is given.
-fn dealt(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        let found = input::list(std::slice::from_ref(&path))?;
-        // A pipe is not listed, and goes on as it was named.
-        files.extend(if found.is_empty() { vec![path] } else { found });
-    }
-    let empty = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == 0);
-    if !files.iter().all(empty) {
-        files.retain(|path| !empty(path));
-    }
-    Ok(files)
+/// The files to deal out. A folder that needs options to be read goes whole to one node.
+fn dealt(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let inside = |path: &PathBuf| {
+        let inputs = Inputs::settle(std::slice::from_ref(path), &input::Options::default(), None);
+        inputs.ok().map(|inputs| inputs.paths())
+    };
+    let files =
+        |path: PathBuf| path.is_dir().then(|| inside(&path)).flatten().unwrap_or(vec![path]);
+    paths.into_iter().flat_map(files).collect()
 }
 
 struct Tour {

@@ -122,7 +122,12 @@ impl<'a> Assembler<'a> {
         for event in &block.events {
             self.add_tokens(&block.text[done..event.position as usize], &block.lines);
             done = event.position as usize;
-            let name = block.tags[event.tag as usize].name as usize;
+            let tag = &block.tags[event.tag as usize];
+            if tag.kind == TagKind::Edge {
+                self.end_document(event.line + 1)?;
+                continue;
+            }
+            let name = tag.name as usize;
             if structures[name] == UNKNOWN {
                 structures[name] = self.structure(block.names.strings.get(name), event.line)?;
             }
@@ -245,7 +250,7 @@ impl<'a> Assembler<'a> {
         for number in 0..self.structures.len() {
             for (index, line) in take(&mut self.structures[number].open) {
                 self.document.instances[index].end = end;
-                if tagging == Tagging::Pairs {
+                if tagging != Tagging::Starts {
                     self.note(
                         &format!("<{}> is closed by the end of its file", self.name(number)),
                         line,

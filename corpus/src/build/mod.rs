@@ -8,7 +8,7 @@ mod sources;
 mod tests;
 mod without;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -40,6 +40,39 @@ pub struct Built {
     pub sources: Vec<Source>,
     /// What the user should know.
     pub notes: Vec<Note>,
+    /// The files in the folders that are no part of the corpus, each with the reason.
+    pub left_out: Vec<Note>,
+    /// The first token's value in each column.
+    pub first_token: Vec<String>,
+}
+
+/// A structure in all the parts of a build.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Structure {
+    /// Its name.
+    pub name: String,
+    /// The number of its instances.
+    pub count: u64,
+    /// The names of their attributes.
+    pub attributes: Vec<String>,
+}
+
+impl Built {
+    /// The structures, by name.
+    pub fn structures(&self) -> Vec<Structure> {
+        let mut all = BTreeMap::<&str, Structure>::new();
+        for found in self.parts.iter().flat_map(|(_, summary)| &summary.structures) {
+            let new = || Structure { name: found.name.clone(), ..Structure::default() };
+            let total = all.entry(&found.name).or_insert_with(new);
+            total.count += u64::from(found.count);
+            for name in &found.attributes {
+                if !total.attributes.contains(name) {
+                    total.attributes.push(name.clone());
+                }
+            }
+        }
+        all.into_values().collect()
+    }
 }
 
 /// One input file, as it was indexed.

@@ -47,6 +47,7 @@ struct State<'a> {
     /// The chunk that is added next.
     turn: u64,
     tokens: u64,
+    first_token: Vec<String>,
     /// The weight of the parts that are being encoded.
     in_flight: usize,
     failure: Option<Error>,
@@ -59,7 +60,7 @@ pub fn run(
     store: &(dyn Fn(Encoded) -> Result<()> + Sync),
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Built> {
-    let Inputs { plan, chunks, meta, notes, .. } = inputs;
+    let Inputs { plan, chunks, meta, notes, left_out, .. } = inputs;
     let assembler = Assembler::new(&plan, budget.memory(), notes);
     let pipeline = Pipeline {
         plan: &plan,
@@ -73,6 +74,7 @@ pub fn run(
             meta,
             turn: 0,
             tokens: 0,
+            first_token: Vec::new(),
             in_flight: 0,
             failure: None,
         }),
@@ -91,10 +93,16 @@ pub fn run(
     state.failure.map_or(Ok(()), Err)?;
     let mut notes = state.assembler.notes;
     state.meta.map_or(Ok(()), |meta| meta.finish(&mut notes))?;
-    let built = lock(&pipeline.ledger).finish(notes.sorted());
+    let (notes, first_token) = (notes.sorted(), state.first_token);
+    let built = Built { notes, left_out, first_token, ..lock(&pipeline.ledger).finish() };
     match plan.only_file() {
         _ if !built.parts.is_empty() => Ok(built),
-        Some(file) => Err(file.error(None, "it holds no tokens")),
+        Some(file) => {
+            let cause =
+                built.notes.iter().find(|note| note.line.is_some() && note.file == file.name);
+            let cause = cause.map(|note| format!(": {}", note.message)).unwrap_or_default();
+            Err(file.error(None, format!("it holds no tokens{cause}")))
+        }
         None => Err(Error::Usage("the files hold no tokens".into())),
     }
 }
@@ -144,6 +152,10 @@ impl<'a> Pipeline<'a> {
             meta.join(&mut block, self.plan.file(chunk.file))?;
         }
         let cuts = state.assembler.add(chunk, &block)?;
+        if let Some(&first) = block.text.first().filter(|_| state.tokens == 0) {
+            state.first_token =
+                block.lines.get(first as usize).split('\t').map(String::from).collect();
+        }
         state.tokens += block.text.len() as u64;
         (self.progress)(Progress { bytes: chunk.done, tokens: state.tokens });
 

@@ -8,7 +8,7 @@ use std::mem::take;
 
 use super::filling::Run;
 use super::{Built, Extent, Source};
-use crate::input::{Note, Plan};
+use crate::input::Plan;
 use crate::{Draft, PartId, Strings, StructureDraft, Summary};
 
 type Hash = [u8; 16];
@@ -180,7 +180,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn finish(&mut self, notes: Vec<Note>) -> Built {
-        Built { notes, ..take(&mut self.built) }
+    pub fn finish(&mut self) -> Built {
+        take(&mut self.built)
     }
 }

@@ -1,10 +1,11 @@
 //! Running text.
 
 use super::inquiry::Inquiry;
+use crate::input::export;
 use crate::lists::decode;
 use crate::question::{Page, Text};
 use crate::round::{Task, Withheld};
-use crate::{Answer, Cell, Error, Head, PartRef, Result};
+use crate::{Answer, Cell, Error, Head, PartRef, Result, Schema};
 
 impl<'a> Inquiry<'a> {
     pub fn text(&self, text: &Text, page: Page) -> Result<Answer<'a>> {
@@ -22,15 +23,21 @@ impl<'a> Inquiry<'a> {
                 layout.show.clone_from(&self.shape().schema.columns);
             }
         }
+        let schema = Schema { columns: layout.show.clone(), ..self.shape().schema.clone() };
+        let mut preface = (text.vertical && text.range.is_none()).then(|| export::preface(&schema));
+        let (last, vertical) = (range.end.min(size), text.vertical);
         let touched = |part: &&PartRef| {
             part.base < range.end && range.start < part.base + u64::from(part.tokens)
         };
         let parts: Vec<PartRef> = self.parts.iter().filter(touched).copied().collect();
         let capped = layout.cap_columns();
-        let (total, rows) =
-            self.merge(Task::Text { range, layout, vertical: text.vertical }, &parts)?;
+        let (total, rows) = self.merge(Task::Text { range, layout, vertical }, &parts)?;
         let rows = rows.map(move |_, value| {
-            let (start, end, text, withheld): (_, _, _, Withheld) = decode(value)?;
+            let (start, end, mut text, withheld): (u64, u64, String, Withheld) = decode(value)?;
+            if vertical && end == last && text.ends_with(export::EDGE) {
+                text.truncate(text.len() - export::EDGE.len());
+            }
+            text.insert_str(0, &preface.take().unwrap_or_default());
             let cells = [Cell::Int(start), Cell::Int(end), Cell::Text(text)];
             Ok(cells.into_iter().chain(withheld.cells(capped)).collect())
         });

@@ -6,6 +6,7 @@ use super::bounds::Window;
 use super::lines::{Mark, Piece, Printer};
 use super::{Job, Output};
 use crate::Result;
+use crate::input::export;
 use crate::lists::encode;
 use crate::matching::Hit;
 use crate::part::Structure;
@@ -20,6 +21,10 @@ pub fn text(job: &Job, range: &Range<u64>, layout: &Layout, vertical: bool) -> R
     let (printer, mut spool, mut rows) = (Printer::new(site.part, layout)?, job.spool(), 0);
     let [start, end] =
         [range.start, range.end].map(|at| at.saturating_sub(site.base).min(u32::MAX.into()) as u32);
+    let tagged =
+        job.round.shape.schema.document.as_ref().and_then(|name| site.part.structure(name));
+    let is_tagged =
+        |document: &Range<u32>| tagged.is_some_and(|it| it.around(document.start).next().is_some());
     job.ground.for_each(|patch| {
         for stretch in
             patch.stretches().filter(|stretch| stretch.start.max(start) < stretch.end.min(end))
@@ -32,7 +37,8 @@ pub fn text(job: &Job, range: &Range<u64>, layout: &Layout, vertical: bool) -> R
                 let row = from..shown.end.min(from + ROW);
                 let [row_start, row_end] = [row.start, row.end].map(|at| site.base + u64::from(at));
                 let text = if vertical {
-                    printer.vertical(row, &shown, &document)
+                    let ends = row.end == document.end && !is_tagged(&document);
+                    printer.vertical(row, &shown, &document) + if ends { export::EDGE } else { "" }
                 } else {
                     printer.line(row, &document)
                 };
@@ -55,7 +61,11 @@ impl Printer<'_> {
         let mut out = String::new();
         let mut write = |piece: Piece| {
             match piece {
-                Piece::Token(position) => self.token(position, '\t', &mut out),
+                Piece::Token(position) => {
+                    let start = out.len();
+                    self.token(position, '\t', &mut out);
+                    export::protect(&mut out, start);
+                }
                 Piece::Tag(mark) => mark.write(self.bare, &mut out),
             }
             out.push('\n');

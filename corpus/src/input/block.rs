@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::Notes;
+use super::writer::Attributes;
 use crate::Strings;
 
 /// Distinct strings, numbered in order of appearance.
@@ -119,6 +120,8 @@ pub enum TagKind {
     Open,
     Close,
     Empty,
+    /// The end of a document that no tag ends. It has no name.
+    Edge,
 }
 
 impl Block {
@@ -149,6 +152,22 @@ impl Block {
     /// Adds a tag that has no attributes.
     pub fn bare_tag(&mut self, kind: TagKind, name: &str) -> u32 {
         self.tag(kind, name, &[("", ""); 0])
+    }
+
+    pub fn name_of(&self, tag: u32) -> &str {
+        self.names.strings.get(self.tags[tag as usize].name as usize)
+    }
+
+    pub(super) fn attributes_of(&self, tag: u32) -> Attributes {
+        let string = |index: u32| self.attributes.get(index as usize).to_owned();
+        let names = self.tags[tag as usize].attributes.clone().step_by(2);
+        Attributes(names.map(|name| (string(name), string(name + 1))).collect())
+    }
+
+    /// Adds a tag that is like another, but for its attributes.
+    pub(super) fn with_attributes(&mut self, tag: u32, attributes: &Attributes) -> u32 {
+        let name = self.name_of(tag).to_owned();
+        self.tag(self.tags[tag as usize].kind, &name, &attributes.0)
     }
 
     /// Puts a tag after the tokens so far.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::files::{Origin, mend_line_ends};
-use super::open::{Bytes, unreadable};
+use super::open::{Bytes, checked, unreadable};
 use super::survey::Reading;
 use super::{Block, MAX_TEI, MAX_UNIT, Plan, conllu, jsonl, tei, text, vertical};
 use crate::Result;
@@ -34,27 +34,24 @@ impl Chunk {
         if let Some(at) = memchr(0, &self.bytes) {
             return Err(file.error(self.line_at(at), "a NUL byte cannot be indexed"));
         }
-        // The decoder writes this character for bytes that mean nothing in the encoding.
-        if let Some(encoding) = plan.encoding
-            && let Some(at) = memchr::memmem::find(&self.bytes, "\u{fffd}".as_bytes())
-        {
-            let message = format!("the line is not {}; check --encoding", encoding.name());
-            return Err(file.error(self.line_at(at), message));
-        }
-        let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
-            let message = "the line is not UTF-8; name the file's encoding with --encoding";
-            file.error(self.line_at(error.valid_up_to()), message)
+        let text = checked(&self.bytes, file.encoding).map_err(|at| {
+            let (name, hint) = (file.encoding.name(), plan.encoding_hint);
+            let message =
+                format!("the line is not {name}; name the file's encoding with --encoding{hint}");
+            file.error(self.line_at(at), message)
         })?;
-        let schema = &plan.schema;
-        match reading {
-            Reading::Vertical { decode } => {
-                vertical::parse(text, self.line, file, schema.columns.len(), *decode)
+        let schema = &plan.read;
+        let mut block = match reading {
+            Reading::Vertical { decode, dialect } => {
+                vertical::parse(text, self.line, file, schema.columns.len(), *decode, *dialect)
             }
             Reading::Text { wrapped } => Ok(text::parse(text, self, file, *wrapped, schema)),
             Reading::Conllu(layout) => conllu::parse(text, self, file, layout, schema),
             Reading::Jsonl { field } => jsonl::parse(text, self, file, field, schema),
             Reading::Tei { tokenised } => tei::parse(text, file, *tokenised, schema),
-        }
+        }?;
+        plan.recipe.apply(&mut block, &schema.columns);
+        Ok(block)
     }
 
     /// Whether it is so large that no other should be read while it is in memory.
@@ -101,7 +98,7 @@ impl Chunks {
             Some(current) => current,
             None => {
                 let Some((file, origin)) = self.waiting.next() else { return Ok(false) };
-                let text = origin.open(plan.encoding, &self.done);
+                let text = origin.open(plan.file(file), &self.done);
                 let text = text.map_err(|error| unreadable(&plan.files[file].0.name, &error))?;
                 Current { file, text, rest: Vec::new(), line: 1 }
             }
@@ -130,6 +127,9 @@ impl Current {
                 Reading::Tei { .. } => (None, "TEI file", MAX_TEI),
                 Reading::Conllu(_) => (after_blank_line(bytes), "sentence", MAX_UNIT),
                 Reading::Text { wrapped: true } => (after_blank_line(bytes), "paragraph", MAX_UNIT),
+                Reading::Vertical { dialect, .. } if dialect.joins_lines() => {
+                    (after_token(bytes), "line", MAX_UNIT)
+                }
                 _ => (memrchr(b'\n', bytes).map(|at| at + 1), "line", MAX_UNIT),
             };
             match end {
@@ -152,7 +152,19 @@ impl Current {
 }
 
 fn after_blank_line(bytes: &[u8]) -> Option<usize> {
+    after_last(bytes, <[u8]>::is_empty)
+}
+
+/// The first line that is filled does not count, since it may be a row of headings.
+fn after_token(bytes: &[u8]) -> Option<usize> {
+    let filled = bytes.trim_ascii_start();
+    let end = after_last(filled, |line| line.first().is_some_and(|&first| first != b'<'))?;
+    Some(bytes.len() - filled.len() + end)
+}
+
+/// The end of the last whole line, other than the first, that passes `test` when it is trimmed.
+fn after_last(bytes: &[u8], test: impl Fn(&[u8]) -> bool) -> Option<usize> {
     let ends = memrchr_iter(b'\n', bytes);
     let mut lines = ends.clone().zip(ends.skip(1));
-    lines.find(|&(end, before)| bytes[before..end].trim_ascii().is_empty()).map(|(end, _)| end + 1)
+    lines.find(|&(end, before)| test(bytes[before..end].trim_ascii())).map(|(end, _)| end + 1)
 }

@@ -56,7 +56,9 @@ fn split_comment(line: &str) -> (&str, &str) {
 
 /// What follows the first word of `key`, if that is `keyword`.
 fn after_keyword<'a>(key: &'a str, keyword: &str) -> Option<&'a str> {
-    key.strip_prefix(keyword).filter(|rest| rest.is_empty() || rest.starts_with(' ')).map(str::trim)
+    let rest = key.strip_prefix(keyword)?;
+    (rest.is_empty() || rest.starts_with(' ') || rest == "_id")
+        .then(|| rest.trim_start_matches([' ', '_']))
 }
 
 /// A range such as `3-4`: one written token that holds several words.

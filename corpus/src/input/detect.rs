@@ -1,33 +1,41 @@
 //! The format of a file. A doubt is an error, since a wrong guess would index nonsense.
 
-use super::tag::{Line, classify};
-use super::{File, Format, Options};
-use crate::Result;
+use super::tag::{Line, TagLine, classify};
+use super::{Format, Options, tei};
 
 /// How many lines are looked at.
 const LINES: usize = 1000;
 
+/// Why a file is not read.
+pub enum Refusal {
+    /// It is no kind of corpus file, and may lie in a folder of them.
+    Foreign(String),
+    /// It may well be meant for the corpus.
+    Fault(String),
+}
+
 /// The first lines of a file, sorted as a vertical's would be.
 pub struct Head<'a> {
+    text: &'a str,
     pub lines: Vec<&'a str>,
     /// The lines that are neither blank nor whole tags.
     pub content: Vec<&'a str>,
-    tags: usize,
+    pub tags: Vec<TagLine<'a>>,
 }
 
 impl<'a> Head<'a> {
     pub fn new(text: &'a str) -> Self {
         let lines: Vec<&str> =
             text.lines().skip_while(|line| line.trim().is_empty()).take(LINES).collect();
-        let (mut content, mut tags) = (Vec::new(), 0);
+        let (mut content, mut tags) = (Vec::new(), Vec::new());
         for line in &lines {
             match classify(line) {
                 Line::Token | Line::Faulty(_) => content.push(*line),
-                Line::Tag(_) => tags += 1,
+                Line::Tag(tag) => tags.push(tag),
                 Line::Nothing => {}
             }
         }
-        Self { lines, content, tags }
+        Self { text, lines, content, tags }
     }
 
     /// Whether more than half of the content is so.
@@ -36,83 +44,71 @@ impl<'a> Head<'a> {
     }
 }
 
-/// Refuses a file that is not text.
-pub fn refuse_binary(file: &File, head: &[u8]) -> Result<()> {
-    const KNOWN: [(&[u8], &str); 7] = [
-        (b"%PDF-", "a PDF file; save it as plain text"),
-        (b"{\\rtf", "an RTF file; save it as plain text"),
-        (b"PK\x03\x04", "a zip archive or an office document; unpack it, or save it as plain text"),
-        (b"\xd0\xcf\x11\xe0", "an office document; save it as plain text"),
-        (b"\xfd7zXZ", "packed with xz; pipe it through xz -dc"),
-        (b"BZh91AY", "packed with bzip2; pipe it through bzip2 -dc"),
-        (b"\x89PNG", "an image"),
-    ];
-    if let Some((_, what)) = KNOWN.iter().find(|(magic, _)| head.starts_with(magic)) {
-        return Err(file.error(None, format!("it is {what}")));
-    }
-    match memchr::memchr(0, head) {
-        Some(at) => {
-            let line = memchr::memchr_iter(b'\n', &head[..at]).count() as u64 + 1;
-            Err(file.error(
-                line,
-                "a NUL byte cannot be indexed; if the file is UTF-16 text, say --encoding utf-16le",
-            ))
-        }
-        None => Ok(()),
-    }
-}
-
 /// Tells the format by the content, and by the name where that leaves a doubt.
-pub fn detect(head: &Head<'_>, extension: &str, options: &Options) -> Result<Format, String> {
-    let unread = |what: &str| {
-        Err(format!(
-            "it looks like {what}, which is not read; if it is something else, name that with --input-format"
-        ))
+pub fn detect(head: &Head<'_>, extension: &str, options: &Options) -> Result<Format, Refusal> {
+    let foreign = |what: &str| {
+        Err(Refusal::Foreign(format!("{what}; to read it all the same, say --input-format")))
     };
-    let doubt =
-        |what: &str| Err(format!("{what}; say --input-format vertical or --input-format text"));
-    let named = options.attrs.is_some()
-        || options.registry.is_some()
-        || ["vert", "vrt", "vertical", "wpl"].contains(&extension);
-    let tabbed = head.mostly(|line| line.contains('\t'));
+    let is_vertical = ["vert", "vrt", "vertical", "wpl"].contains(&extension);
+    let doubt = |what: &str| {
+        Err(Refusal::Fault(format!("{what}; say --input-format vertical or --input-format text")))
+    };
+    let named = options.attrs.is_some() || options.registry.is_some() || is_vertical;
+    let (tabbed, tagged) = (head.mostly(|line| line.contains('\t')), !head.tags.is_empty());
     let spaced = head.mostly(|line| line.contains(' ') || line.contains("</"));
     let first = head.lines.first().map_or("", |line| line.trim());
+    let root = first.starts_with('<').then(|| tei::root(head.text)).transpose();
+    let root = root.map_err(Refusal::Fault)?.flatten().unwrap_or_default();
     let markup = first.starts_with('<') && classify(first) != Line::Token;
-    let has_root = |roots: &[&str]| {
-        markup
-            && head
-                .lines
-                .iter()
-                .flat_map(|line| line.split('<').skip(1))
-                .any(|tag| roots.contains(&tag.split([' ', '\t', '>']).next().unwrap_or("")))
-    };
     if is_conllu(head, options) || ["conllu", "conllup"].contains(&extension) {
         Ok(Format::Conllu)
     } else if is_json(head) || ["jsonl", "ndjson", "json"].contains(&extension) {
-        Ok(Format::Jsonl)
+        let is_lines = first.starts_with('{') && (first.ends_with('}') || first.len() > 1 << 16);
+        match extension {
+            "json" if !is_lines => Err(Refusal::Foreign(
+                "it is JSON, but not one object a line; jq -c '.[]' turns an array into that"
+                    .into(),
+            )),
+            _ => Ok(Format::Jsonl),
+        }
     } else if !(tabbed && head.mostly(|line| !line.contains("</")))
-        && has_root(&["TEI", "teiCorpus", "TEI.2"])
+        && ["TEI", "teiCorpus", "TEI.2", "teiCorpus.2"].contains(&root.as_str())
     {
         Ok(Format::Tei)
-    } else if !tabbed && has_root(&["html", "HTML"]) || ["html", "htm"].contains(&extension) {
-        unread("HTML")
-    } else if extension == "csv" && !tabbed {
-        unread("a CSV table")
+    } else if !tabbed && root.eq_ignore_ascii_case("html") || ["html", "htm"].contains(&extension) {
+        foreign("it looks like HTML")
+    } else if is_registry(head) {
+        foreign("it looks like a registry, which is given with --registry")
+    } else if extension == "csv" && !tabbed
+        || extension == "tsv" && !named && head.mostly(has_prose)
+    {
+        foreign("it looks like a table, and one of metadata is given with --meta")
+    } else if extension == "xml" && !tabbed && (spaced || head.content.is_empty()) {
+        foreign("it is XML, but neither TEI nor one token a line")
     } else if tabbed
         && !named
-        && head.tags == 0
+        && !tagged
         && (extension == "txt" && spaced || head.mostly(has_prose))
     {
         doubt("its lines hold both tabs and running text")
-    } else if tabbed || !spaced && (named || head.tags > 0) || head.content.is_empty() {
+    } else if tabbed || !spaced && (named || tagged) || head.content.is_empty() {
         Ok(Format::Vertical)
-    } else if markup || head.tags * 10 > head.lines.len() {
+    } else if markup || head.tags.len() * 10 > head.lines.len() {
         doubt("it holds tags, but not one token a line with tabs between its columns")
     } else if named && options.attrs.as_ref().is_none_or(|attrs| attrs.len() > 1) {
-        doubt("its lines hold spaces, but a vertical has tabs between its columns")
+        let what = "its lines hold spaces, but a vertical has tabs between its columns";
+        if is_vertical { doubt(what) } else { foreign(what) }
     } else {
         Ok(Format::Text)
     }
+}
+
+fn is_registry(head: &Head<'_>) -> bool {
+    let has = |keys: &[&str]| {
+        let key = |line: &&str| line.split_once([' ', '\t']).is_some_and(|it| keys.contains(&it.0));
+        head.lines.iter().any(key)
+    };
+    has(&["ATTRIBUTE"]) && has(&["PATH", "HOME", "VERTICAL", "STRUCTURE"]) && head.tags.is_empty()
 }
 
 /// Whether a column holds several words in a row, as no token's does.
@@ -136,7 +132,7 @@ fn is_conllu(head: &Head<'_>, options: &Options) -> bool {
             .any(|it| line.starts_with(it))
     };
     head.lines.iter().take_while(|line| line.starts_with('#')).any(is_comment)
-        || head.tags == 0
+        || head.tags.is_empty()
             && !described
             && head
                 .lines

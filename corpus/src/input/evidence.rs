@@ -23,7 +23,7 @@ impl Evidence<'_> {
             document: self.document(notes)?,
             ..Schema::default()
         };
-        schema.separators = self.separators(&schema.columns)?;
+        schema.separators = self.separators(&schema.columns, notes)?;
         let language = match &self.options.locale {
             Some(tag) => Some(locale(tag).ok_or_else(|| {
                 Error::Usage(format!("{tag:?} is not a locale such as cs or de-AT"))
@@ -53,8 +53,10 @@ impl Evidence<'_> {
             .attrs
             .as_ref()
             .map(|attrs| attrs.iter().map(|name| name.trim().into()).collect());
-        let given =
+        let mut given: Option<Vec<String>> =
             attrs.or(self.options.registry.is_some().then(|| self.registry.columns.clone()));
+        let derived = &self.registry.recipe.tokens.derived;
+        given.iter_mut().for_each(|names| names.extend(derived.iter().map(|it| it.name.clone())));
         if let Some(existing) = self.existing {
             agree(
                 "list of attributes",
@@ -66,7 +68,7 @@ impl Evidence<'_> {
             .files
             .iter()
             .find_map(|(file, survey)| Some((own_names(&survey.columns)?, file.name.as_str())));
-        let (columns, owner) = match (given.clone(), self.existing, named) {
+        let (all, owner) = match (given.clone(), self.existing, named) {
             (_, Some(existing), _) => (existing.columns.clone(), "the corpus"),
             (Some(given), ..) => {
                 (given, if self.options.attrs.is_some() { "--attrs" } else { "the registry" })
@@ -74,7 +76,8 @@ impl Evidence<'_> {
             (_, _, Some(named)) => named,
             _ => self.numbered(notes),
         };
-        check_names(&columns, owner)?;
+        check_names(&all, owner)?;
+        let columns = &all[..all.len() - derived.len()];
         for (file, survey) in self.files {
             let found = match (&survey.columns, own_names(&survey.columns)) {
                 (Columns::Offered(names), _)
@@ -100,14 +103,20 @@ impl Evidence<'_> {
                 (&Columns::Counted { usual, .. }, None) if usual > columns.len() => plural(usual),
                 _ => continue,
             };
+            let fewer =
+                matches!(survey.columns, Columns::Counted { widest, .. } if widest < columns.len());
+            let hint = match fewer && given.is_none() && self.existing.is_some() {
+                true => "; if a registry derived some, give --registry again",
+                false => "",
+            };
             let message = format!(
-                "its tokens have {found}, but {owner} has {}: {}",
+                "its tokens have {found}, but {owner} has {}: {}{hint}",
                 plural(columns.len()),
                 columns.join(",")
             );
             return Err(file.error(None, message));
         }
-        Ok(columns)
+        Ok(all)
     }
 
     /// Names for columns that nothing names, and the file that they are counted in.
@@ -162,12 +171,28 @@ impl Evidence<'_> {
         Ok(document)
     }
 
-    fn separators(&self, columns: &[String]) -> Result<BTreeMap<String, String>> {
+    fn separators(
+        &self,
+        columns: &[String],
+        notes: &mut Notes,
+    ) -> Result<BTreeMap<String, String>> {
         let mut separators = self.registry.separators.clone();
-        for (_, survey) in self.files {
+        for (file, survey) in self.files {
             if let Columns::Counted { names: Some(names), .. } = &survey.columns {
                 let sets = names.iter().zip(columns).filter(|(name, _)| name.ends_with('/'));
                 separators.extend(sets.map(|(_, column)| (column.clone(), "|".into())));
+            }
+            if self.existing.is_none() && !self.registry.marks_sets {
+                let (numbers, attributes) = &survey.sets;
+                for name in numbers.iter().filter_map(|&it| columns.get(it)).chain(attributes) {
+                    if separators.insert(name.clone(), "|".into()).is_none() {
+                        notes.add(
+                            "values such as |a|b| are read as sets, so each member is found",
+                            &file.name,
+                            None,
+                        );
+                    }
+                }
             }
             let sets: &[&str] = match survey.reading {
                 _ if self.existing.is_some() => &[],

@@ -6,15 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use walkdir::WalkDir;
 
-use super::Notes;
-use super::open::{Bytes, decode, unreadable};
+use super::open::{Bytes, Unpacked, unreadable};
+use super::{Note, Notes, stray};
 use crate::{Error, Result};
-
-/// How much of a file is looked at before it is read.
-const HEAD: usize = 256 << 10;
 
 /// One input file.
 #[derive(Clone, Debug)]
@@ -23,19 +20,24 @@ pub struct File {
     pub name: String,
     /// Its absolute path. A pipe has none.
     pub path: Option<PathBuf>,
-    /// Its name, or its path below the folder that was given, without `.gz` or `.zst`.
+    /// Its name, or its path below the folder that was given, without `.gz` and its kin.
     pub(super) short: String,
     /// Its stored size, if that is known.
     pub(super) size: Option<u64>,
+    /// Whether the user named it, and not just its folder.
+    pub(super) named: bool,
+    /// What its bytes are decoded from.
+    pub(super) encoding: &'static Encoding,
     /// Whether its lines end in a carriage return alone.
     pub(super) bare_returns: bool,
 }
 
 impl File {
     fn new(name: String, short: &Path, path: Option<PathBuf>, size: Option<u64>) -> Self {
-        let packed = matches!(&*extension(short), "gz" | "zst" | "zstd");
+        let packed = matches!(&*extension(short), "bz2" | "gz" | "xz" | "zst" | "zstd");
         let short = if packed { short.with_extension("") } else { short.into() };
-        Self { name, path, short: short.to_string_lossy().into(), size, bare_returns: false }
+        let short = short.to_string_lossy().into();
+        Self { name, path, short, size, named: true, encoding: UTF_8, bare_returns: false }
     }
 
     /// The end of its name, in lower case.
@@ -75,35 +77,49 @@ pub enum Origin {
 
 impl Origin {
     /// Opens the text. The stored bytes that are read are counted in `done`.
-    pub fn open(
-        self,
-        encoding: Option<&'static Encoding>,
-        done: &Arc<AtomicU64>,
-    ) -> io::Result<Bytes> {
-        let bytes: Bytes = match self {
-            Self::Stored(path) => Box::new(std::fs::File::open(path)?),
-            Self::Stream(bytes) => bytes,
-            Self::Started(text) => return Ok(text),
-        };
-        decode(Box::new(Counted { bytes, done: done.clone() }), encoding)
+    pub fn open(self, file: &File, done: &Arc<AtomicU64>) -> io::Result<Bytes> {
+        match self {
+            Self::Started(text) => Ok(text),
+            unread => Ok(unread.unpack(done)?.decode(Some(file.encoding))?.0),
+        }
     }
 
-    /// Returns the first lines of the text, and an origin that still gives all of it.
-    pub fn head(
+    fn unpack(self, done: &Arc<AtomicU64>) -> io::Result<Unpacked> {
+        let bytes: Bytes = match self {
+            Self::Stored(path) => Box::new(std::fs::File::open(path)?),
+            Self::Stream(bytes) | Self::Started(bytes) => bytes,
+        };
+        Unpacked::new(Box::new(Counted { bytes, done: done.clone() }))
+    }
+
+    /// Settles the encoding of `file`. Returns up to `size` bytes of its text, and an origin that
+    /// still gives all of it; or what it is, if that is not text.
+    pub fn start(
         self,
-        encoding: Option<&'static Encoding>,
+        file: &mut File,
+        named: Option<&'static Encoding>,
+        size: usize,
         done: &Arc<AtomicU64>,
-    ) -> io::Result<(Vec<u8>, Self)> {
+    ) -> io::Result<Result<(Vec<u8>, Self), &'static str>> {
         let again = if let Self::Stored(path) = &self { Some(path.clone()) } else { None };
-        let done = if again.is_some() { &Arc::default() } else { done };
-        let (mut text, mut head) = (self.open(encoding, done)?, Vec::new());
-        text.by_ref().take(HEAD as u64).read_to_end(&mut head)?;
+        let mut text = match self {
+            Self::Started(text) => text,
+            unread => {
+                let done = if again.is_some() { &Arc::default() } else { done };
+                let unpacked = unread.unpack(done)?;
+                if let Some(kind) = stray::binary_kind(&unpacked.start) {
+                    return Ok(Err(kind));
+                }
+                let (text, encoding) = unpacked.decode(named)?;
+                file.encoding = encoding;
+                text
+            }
+        };
+        let mut head = Vec::with_capacity(file.size.map_or(0, |it| size.min(it as usize + 1)));
+        text.by_ref().take(size as u64).read_to_end(&mut head)?;
         let started = || Self::Started(Box::new(Cursor::new(head.clone()).chain(text)));
         let origin = again.map_or_else(started, Self::Stored);
-        if head.len() == HEAD {
-            head.truncate(memchr::memrchr2(b'\n', b'\r', &head).unwrap_or(HEAD));
-        }
-        Ok((head, origin))
+        Ok(Ok((head, origin)))
     }
 }
 
@@ -120,83 +136,119 @@ impl Read for Counted {
     }
 }
 
-/// The absolute path of each file that `paths` name, as [`Inputs::paths`](super::Inputs::paths)
-/// will give them.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let files = find(paths, &mut Notes::default())?;
-    Ok(files.into_iter().filter_map(|(file, _)| file.path).collect())
+/// The files that some paths name.
+#[derive(Default)]
+pub struct Found {
+    pub files: Vec<(File, Origin)>,
+    /// What their folders hold besides.
+    pub left_out: Vec<Note>,
 }
 
-/// The files that `paths` name, each once.
-pub fn find(paths: &[PathBuf], notes: &mut Notes) -> Result<Vec<(File, Origin)>> {
-    if paths.iter().filter(|path| *path == "-").count() > 1 {
-        return Err(Error::Usage("standard input can be read only once".into()));
-    }
-    let mut files = Vec::new();
-    for path in paths {
-        if path == "-" {
-            let file = File::new("standard input".into(), Path::new("stdin"), None, None);
-            files.push((file, Origin::Stream(Box::new(io::stdin()))));
-        } else if path.is_dir() {
-            walk(path, &mut files, notes)?;
-        } else {
-            files.push(at(path, path.file_name().map_or(path, Path::new))?);
+impl Found {
+    /// The files that `paths` name, each once.
+    pub fn at(paths: &[PathBuf], notes: &mut Notes) -> Result<Self> {
+        if paths.iter().filter(|path| *path == "-").count() > 1 {
+            return Err(Error::Usage("standard input can be read only once".into()));
         }
-    }
-    let mut seen = HashSet::new();
-    files.retain(|(file, _)| {
-        let first = file.path.clone().is_none_or(|path| seen.insert(path));
-        if !first {
-            notes.add("a file that is named twice is read once", &file.name, None);
-        }
-        first
-    });
-    Ok(files)
-}
-
-/// A file that lies in memory.
-pub fn in_memory(name: &str, text: &str) -> (File, Origin) {
-    let file = File::new(name.into(), Path::new(name), None, Some(text.len() as u64));
-    (file, Origin::Stream(Box::new(Cursor::new(text.to_owned()))))
-}
-
-fn walk(folder: &Path, files: &mut Vec<(File, Origin)>, notes: &mut Notes) -> Result<()> {
-    let before = files.len();
-    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let visible = entries.filter_entry(|entry| {
-        let hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        if hidden {
-            let name = entry.path().display().to_string();
-            notes.add("a hidden file or folder is left out", &name, None);
-        }
-        !hidden
-    });
-    for entry in visible {
-        let entry = entry.map_err(|error| {
-            let file = error.path().unwrap_or(folder).display().to_string();
-            match error.io_error() {
-                Some(error) => unreadable(&file, error),
-                None => Error::Input {
-                    file,
-                    line: None,
-                    message: "it links to a folder that holds it".into(),
-                },
+        let mut found = Self::default();
+        for path in paths {
+            if path == "-" {
+                let file = File::new("standard input".into(), Path::new("stdin"), None, None);
+                found.files.push((file, Origin::Stream(Box::new(io::stdin()))));
+            } else if path.is_dir() {
+                found.walk(path)?;
+            } else {
+                found.files.push(named(path)?);
             }
-        })?;
-        if entry.file_type().is_file() {
-            files
-                .push(at(entry.path(), entry.path().strip_prefix(folder).unwrap_or(entry.path()))?);
         }
+        let own: HashSet<PathBuf> =
+            found.files.iter().filter(|it| it.0.named).filter_map(|it| it.0.path.clone()).collect();
+        let mut seen = HashSet::new();
+        found.files.retain_mut(|(file, _)| {
+            let Some(path) = &file.path else { return true };
+            file.named = own.contains(path);
+            let first = seen.insert(path.clone().into_os_string());
+            if !first {
+                notes.add("a file that is named twice is read once", &file.name, None);
+            }
+            first
+        });
+        Ok(found)
     }
-    if files.len() == before {
-        let (file, message) = (folder.display().to_string(), "the folder holds no files".into());
-        return Err(Error::Input { file, line: None, message });
+
+    /// Files that lie in memory, each a name and its content.
+    pub fn in_memory(texts: &[(&str, &str)]) -> Self {
+        let file = |&(name, text): &(&str, &str)| {
+            let file = File::new(name.into(), Path::new(name), None, Some(text.len() as u64));
+            (file, Origin::Stream(Box::new(Cursor::new(text.to_owned()))))
+        };
+        Self { files: texts.iter().map(file).collect(), left_out: Vec::new() }
     }
-    Ok(())
+
+    fn walk(&mut self, folder: &Path) -> Result<()> {
+        let before = self.files.len() + self.left_out.len();
+        // The absolute path of each folder that is open, which spares resolving every file's.
+        let mut absolute: Vec<PathBuf> = Vec::new();
+        // Paths in one folder differ only in their ends, and compare faster whole.
+        let sorted =
+            WalkDir::new(folder).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));
+        let mut entries = sorted.follow_links(true).into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.pass_over(&error, error.path().unwrap_or(folder))?;
+                    continue;
+                }
+            };
+            let (path, kind) = (entry.path(), entry.file_type());
+            let name = path.display().to_string();
+            let unseen = stray::unseen(&entry.file_name().to_string_lossy());
+            let special = (!kind.is_dir() && !kind.is_file()).then_some("it is not a regular file");
+            if let Some(reason) = unseen.or(special).filter(|_| entry.depth() > 0) {
+                self.left_out.push(Note::on(&name, reason));
+                if kind.is_dir() {
+                    entries.skip_current_dir();
+                }
+                continue;
+            }
+            absolute.truncate(entry.depth());
+            let resolved = match absolute.last().filter(|_| !entry.path_is_symlink()) {
+                Some(parent) => parent.join(entry.file_name()),
+                None => path.canonicalize().map_err(|error| unreadable(&name, &error))?,
+            };
+            if kind.is_dir() {
+                absolute.push(resolved);
+                continue;
+            }
+            let size = path.metadata().map_err(|error| unreadable(&name, &error))?.len();
+            let short = path.strip_prefix(folder).unwrap_or(path);
+            let file = File { named: false, ..File::new(name, short, Some(resolved), Some(size)) };
+            self.files.push((file, Origin::Stored(entry.into_path())));
+        }
+        if self.files.len() + self.left_out.len() == before {
+            let (file, message) =
+                (folder.display().to_string(), "the folder holds no files".into());
+            return Err(Error::Input { file, line: None, message });
+        }
+        Ok(())
+    }
+
+    /// Fails at an entry that cannot be read, unless it would be left out anyway.
+    fn pass_over(&mut self, error: &walkdir::Error, path: &Path) -> Result<()> {
+        let file = path.display().to_string();
+        let unseen = stray::unseen(&path.file_name().unwrap_or_default().to_string_lossy());
+        match (unseen.filter(|_| error.depth() > 0), error.io_error()) {
+            (Some(reason), _) => self.left_out.push(Note::on(&file, reason)),
+            (_, Some(error)) => return Err(unreadable(&file, error)),
+            _ => self.left_out.push(Note::on(&file, "it links to a folder that holds it")),
+        }
+        Ok(())
+    }
 }
 
-fn at(path: &Path, short: &Path) -> Result<(File, Origin)> {
-    let name = path.display().to_string();
+fn named(path: &Path) -> Result<(File, Origin)> {
+    let (name, short) = (path.display().to_string(), path.file_name().map_or(path, Path::new));
     let found = || {
         let metadata = path.metadata()?;
         if !metadata.is_file() {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::table::{self, FIRST_ROWS, Row};
-use super::writer::{Attributes, spellable};
-use super::{Block, File, MAX_NAME, MAX_NAMES, Notes, TagKind};
+use super::writer::spellable;
+use super::{Block, File, MAX_NAME, MAX_NAMES, Notes, Options, TagKind};
 use crate::{Error, Result, nfc};
 
 /// The names of a column that tells which document a row is about, the likeliest first.
@@ -25,6 +25,8 @@ pub struct Meta {
     rows: Vec<(Row, bool)>,
     /// The columns that may name a document, each with the row of each of its values.
     keys: Vec<(usize, HashMap<String, Found>)>,
+    /// The same, with their values as [`loose`] makes them.
+    loose_keys: Vec<(usize, HashMap<String, Found>)>,
     /// The names of the first documents that have no row, and how many there are.
     unmatched: (Vec<String>, u64),
 }
@@ -37,11 +39,11 @@ struct Found {
 }
 
 impl Meta {
-    pub fn read(path: &Path, structure: Option<&String>) -> Result<Self> {
+    pub fn read(path: &Path, options: &Options, structure: Option<&String>) -> Result<Self> {
         let structure = structure.cloned().ok_or_else(|| {
             Error::Usage("--meta needs a document structure to hold its attributes; name one with --doc-structure".into())
         })?;
-        let (file, mut rows) = (path.display().to_string(), table::read(path)?);
+        let (file, mut rows) = (path.display().to_string(), table::read(path, options)?);
         let fault = |line, message: String| Error::Input { file: file.clone(), line, message };
         let header = find_header(&rows).ok_or_else(|| {
             fault(
@@ -69,9 +71,12 @@ impl Meta {
         if keys.is_empty() {
             keys.extend(names.iter().position(|name| !name.is_empty()));
         }
-        let keys = keys.into_iter().map(|column| (column, index(&rows, column))).collect();
+        let indexes = |spell: fn(&str) -> String| {
+            keys.iter().map(|&column| (column, index(&rows, column, spell))).collect()
+        };
+        let (keys, loose_keys) = (indexes(str::to_owned), indexes(loose));
         let rows = rows.into_iter().map(|row| (row, false)).collect();
-        Ok(Self { file, structure, names, rows, keys, unmatched: (Vec::new(), 0) })
+        Ok(Self { file, structure, names, rows, keys, loose_keys, unmatched: (Vec::new(), 0) })
     }
 
     /// Adds each row's values to the tags of the documents that it names.
@@ -86,11 +91,17 @@ impl Meta {
             if tag.name as usize != structure || tag.kind == TagKind::Close {
                 continue;
             }
-            let string = |index: u32| block.attributes.get(index as usize).to_owned();
-            let (kind, pairs) = (tag.kind, tag.attributes.clone().step_by(2));
-            let mut attributes =
-                Attributes(pairs.map(|name| (string(name), string(name + 1))).collect());
-            let Some((key, row)) = self.find(attributes.get("id"), file)? else {
+            let mut attributes = block.attributes_of(block.events[index].tag);
+            let mut found = self.find(attributes.get("id"), file, false)?;
+            if found.is_none() {
+                found = self.find(attributes.get("id"), file, true)?;
+                if found.is_some() {
+                    let message =
+                        "its row spells its name in another case, or without leading zeros";
+                    block.notes.add(message, &file.name, None);
+                }
+            }
+            let Some((key, row)) = found else {
                 if self.unmatched.0.len() < LISTED {
                     self.unmatched.0.push(attributes.get("id").unwrap_or(&file.short).into());
                 }
@@ -114,32 +125,36 @@ impl Meta {
                 }
                 attributes.set(name, value).map_err(|message| file.error(line, message))?;
             }
-            block.events[index].tag = block.tag(kind, &self.structure, &attributes.0);
+            block.events[index].tag = block.with_attributes(block.events[index].tag, &attributes);
         }
         Ok(())
     }
 
     /// The column that names a document, and the row. The most exact name counts.
-    fn find(&self, id: Option<&str>, file: &File) -> Result<Option<(usize, usize)>> {
+    /// Only a file's name is matched `loosely`, since ids may differ in case alone.
+    fn find(&self, id: Option<&str>, file: &File, loosely: bool) -> Result<Option<(usize, usize)>> {
         let (short, stem) = (Path::new(&file.short), file.id());
         let last = [Path::new(&file.name).file_name(), short.file_name(), short.file_stem()];
         let of_file = [Some(file.name.as_str()), Some(&file.short), Some(&stem)]
             .into_iter()
             .chain(last.map(|name| name?.to_str()));
+        let own = id.filter(|_| !loosely);
+        let keys = if loosely { &self.loose_keys } else { &self.keys };
         let names =
-            id.into_iter().map(|id| (id, true)).chain(of_file.flatten().map(|name| (name, false)));
+            own.into_iter().map(|id| (id, true)).chain(of_file.flatten().map(|name| (name, false)));
         for (name, is_id) in names {
             // A document with an id of its own is not the one whose id is its file's name.
             let fits = |column: usize| {
-                is_id || !self.names[column].ends_with("id") || id.is_none_or(|id| id == stem)
+                is_id || !self.names[column].ends_with("id") || id.is_none_or(|id| id == nfc(&stem))
             };
-            let found = self
-                .keys
+            let spelled = if loosely { loose(&nfc(name)).into() } else { nfc(name) };
+            let found = keys
                 .iter()
                 .filter(|key| fits(key.0))
-                .find_map(|(column, rows)| Some((*column, *rows.get(&*nfc(name))?)));
+                .find_map(|(column, rows)| Some((*column, *rows.get(&*spelled)?)));
             match found {
                 Some((column, Found { row, rival: None })) => return Ok(Some((column, row))),
+                Some(_) if loosely => return Ok(None),
                 Some((_, Found { row, rival })) => {
                     let message = format!(
                         "line {} is about {name:?} too, and says something else",
@@ -243,10 +258,16 @@ fn key(row: &Row, column: usize) -> String {
     row.cells().nth(column).unwrap_or("").trim_start_matches("./").replace('\\', "/")
 }
 
-fn index(rows: &[Row], column: usize) -> HashMap<String, Found> {
+/// A name less what Windows ignores and a spreadsheet drops: case and leading zeros.
+fn loose(name: &str) -> String {
+    name.trim_start_matches('0').to_lowercase()
+}
+
+fn index(rows: &[Row], column: usize, spell: fn(&str) -> String) -> HashMap<String, Found> {
     let mut index = HashMap::new();
     for (number, row) in rows.iter().enumerate() {
-        let found = index.entry(key(row, column)).or_insert(Found { row: number, rival: None });
+        let found =
+            index.entry(spell(&key(row, column))).or_insert(Found { row: number, rival: None });
         if !rows[found.row].cells().eq(row.cells()) {
             found.rival.get_or_insert(row.line);
         }

@@ -15,6 +15,13 @@ pub struct Note {
     pub line: Option<u64>,
 }
 
+impl Note {
+    /// A note on a whole file.
+    pub(super) fn on(file: &str, message: &str) -> Self {
+        Self { message: message.into(), count: 1, file: file.into(), line: None }
+    }
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();

@@ -16,6 +16,8 @@ pub struct Options {
     pub registry: Option<PathBuf>,
     /// `--meta`: a CSV, TSV or xlsx table with a row of attributes for each document.
     pub meta: Option<PathBuf>,
+    /// `--meta-encoding`: the encoding of that table, if it is not that of `--encoding`.
+    pub meta_encoding: Option<String>,
     /// `--text-field`: the field of JSON Lines that holds the text. The default is `text`.
     pub text_field: Option<String>,
     /// `--input-format`: the format of every file.

@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8};
-use rayon::prelude::*;
+use encoding_rs::Encoding;
 
 use super::evidence::Evidence;
-use super::files::{self, Origin, mend_line_ends};
-use super::open::unreadable;
+use super::files::Found;
+use super::look::{Look, Looked};
+use super::recipe::Recipe;
 use super::registry::Registry;
 use super::survey::{Reading, Survey};
-use super::{Chunks, File, Meta, Notes, Options};
+use super::{Chunks, File, Meta, Note, Notes, Options, open};
 use crate::{Error, MAX_PART_TOKENS, Result, Schema};
 
 const DEFAULT_PART_TOKENS: u32 = 16_000_000;
+/// How many stray files are named when there are no others.
+const LISTED: usize = 10;
 
 /// Files that are ready to be built, and their schema.
 pub struct Inputs {
@@ -23,6 +25,7 @@ pub struct Inputs {
     pub(crate) chunks: Chunks,
     pub(crate) meta: Option<Meta>,
     pub(crate) notes: Notes,
+    pub(crate) left_out: Vec<Note>,
     supplements: BTreeMap<String, String>,
 }
 
@@ -31,8 +34,11 @@ pub struct Inputs {
 pub struct Plan {
     pub schema: Schema,
     pub(super) files: Vec<(File, Reading)>,
-    /// The files' encoding, if it is not UTF-8.
-    pub(super) encoding: Option<&'static Encoding>,
+    /// The schema less the columns that `recipe` derives.
+    pub(super) read: Schema,
+    pub(super) recipe: Recipe,
+    /// What to say after naming `--encoding`.
+    pub(super) encoding_hint: &'static str,
     /// The structures that may lie inside themselves.
     pub nested: Vec<String>,
     /// The structures of the registry, if there is one.
@@ -57,10 +63,23 @@ impl Plan {
 impl Inputs {
     /// Finds the files that `paths` name (files, folders in sorted order, `-`), looks at the start
     /// of each, and settles the schema. What does not fit `existing`, the schema of the corpus
-    /// that they are to join, is refused.
+    /// that they are to join, is refused. With no paths, the registry names the file.
     pub fn settle(paths: &[PathBuf], options: &Options, existing: Option<&Schema>) -> Result<Self> {
         let mut notes = Notes::default();
-        Self::of(files::find(paths, &mut notes)?, options, existing, notes)
+        let registry = registry(options, &mut notes)?;
+        let found = match &options.registry {
+            Some(path) if paths.is_empty() => {
+                let vertical = registry.vertical(path)?;
+                notes.add(
+                    "it is read as the registry's VERTICAL",
+                    &vertical.display().to_string(),
+                    None,
+                );
+                Found::at(&[vertical], &mut notes)?
+            }
+            _ => Found::at(paths, &mut notes)?,
+        };
+        Self::of(found, registry, options, existing, notes)
     }
 
     /// Settles files that lie in memory, each a name and its content.
@@ -69,12 +88,13 @@ impl Inputs {
         options: &Options,
         existing: Option<&Schema>,
     ) -> Result<Self> {
-        let files = files.iter().map(|(name, text)| files::in_memory(name, text)).collect();
-        Self::of(files, options, existing, Notes::default())
+        let mut notes = Notes::default();
+        Self::of(Found::in_memory(files), registry(options, &mut notes)?, options, existing, notes)
     }
 
     fn of(
-        files: Vec<(File, Origin)>,
+        found: Found,
+        mut registry: Registry,
         options: &Options,
         existing: Option<&Schema>,
         mut notes: Notes,
@@ -86,23 +106,18 @@ impl Inputs {
                 MAX_PART_TOKENS / 2
             )));
         }
-        let registry = options.registry.as_ref().map(|path| Registry::read(path, &mut notes));
-        let registry = registry.transpose()?.unwrap_or_default();
         let encoding = encoding(options.encoding.as_ref().or(registry.encoding.as_ref()))?;
         let done = Arc::default();
-        let survey = |(mut file, origin): (File, Origin)| {
-            let (mut head, origin) =
-                origin.head(encoding, &done).map_err(|error| unreadable(&file.name, &error))?;
-            file.bare_returns =
-                !head.trim_ascii_end().contains(&b'\n') && head.trim_ascii_end().contains(&b'\r');
-            if file.bare_returns {
-                mend_line_ends(&mut head);
-            }
-            let survey = Survey::of(&file, &head, options)?;
-            Ok(((file, survey), origin))
-        };
-        let surveyed: Vec<Result<_>> = files.into_par_iter().map(survey).collect();
-        let (files, origins): (Vec<_>, Vec<_>) = surveyed.into_iter().collect::<Result<_>>()?;
+        let look = Look { options, encoding, done: &done };
+        let Looked { files, origins, left_out } = look.at_all(found, &mut notes)?;
+        if files.is_empty() {
+            let listed: String =
+                left_out.iter().take(LISTED).map(|it| format!("\n  {it}")).collect();
+            return Err(Error::Usage(format!("there is no file to read{listed}")));
+        }
+        if let Some(stated) = stated(&files)?.filter(|_| options.registry.is_none()) {
+            registry = stated.into();
+        }
 
         let evidence = Evidence { options, registry: &registry, existing, files: &files };
         let schema = evidence.schema(&mut notes)?;
@@ -114,15 +129,25 @@ impl Inputs {
         }
         let files = files.into_iter().map(|(file, survey)| (file, survey.reading)).collect();
         let declared = options.registry.is_some().then_some(registry.structures);
-        let meta = options
-            .meta
-            .as_ref()
-            .map(|path| Meta::read(path, schema.document.as_ref()))
-            .transpose()?;
-        let plan = Plan { schema, files, encoding, nested, declared, part_tokens };
-        let supplements =
-            options.meta.iter().map(|path| ("--meta".into(), path.display().to_string())).collect();
-        Ok(Self { plan, chunks: Chunks::new(origins, done), meta, notes, supplements })
+        let meta =
+            options.meta.as_ref().map(|path| Meta::read(path, options, schema.document.as_ref()));
+        let (meta, recipe, mut read) = (meta.transpose()?, registry.recipe, schema.clone());
+        read.columns.truncate(schema.columns.len() - recipe.tokens.derived.len());
+        let encoding_hint = match options.registry.is_some() && encoding.is_none() {
+            true => " (the registry names none, which to Manatee and CWB means latin1)",
+            false => "",
+        };
+        let supplements = [
+            ("--meta", options.meta.as_ref()),
+            ("--registry", options.registry.as_ref().filter(|_| !recipe.is_empty())),
+        ];
+        let supplements = supplements
+            .into_iter()
+            .filter_map(|(option, path)| Some((option.into(), path?.display().to_string())))
+            .collect();
+        let plan =
+            Plan { schema, files, read, recipe, encoding_hint, nested, declared, part_tokens };
+        Ok(Self { plan, chunks: Chunks::new(origins, done), meta, notes, left_out, supplements })
     }
 
     /// Each option that names a file with values that the sources lack, and that file.
@@ -146,10 +171,34 @@ impl Inputs {
     }
 }
 
-fn encoding(label: Option<&String>) -> Result<Option<&'static Encoding>> {
-    let Some(label) = label else { return Ok(None) };
-    let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+/// The registry of `options`, less what it derives from columns that `--attrs` names otherwise.
+fn registry(options: &Options, notes: &mut Notes) -> Result<Registry> {
+    let Some(path) = &options.registry else { return Ok(Registry::default()) };
+    let mut registry = Registry::read(path, notes)?;
+    if let Some(attrs) = &options.attrs {
+        let derived = &mut registry.recipe.tokens.derived;
+        derived.retain(|it| attrs.contains(&it.source) && !attrs.contains(&it.name));
+    }
+    Ok(registry)
+}
+
+/// The one schema that exported verticals state.
+fn stated(files: &[(File, Survey)]) -> Result<Option<&Schema>> {
+    let mut stated =
+        files.iter().filter_map(|(file, survey)| Some((file, survey.stated.as_deref()?)));
+    let Some((first, schema)) = stated.next() else { return Ok(None) };
+    match stated.find(|other| other.1 != schema) {
+        Some((file, _)) => Err(file.error(1, format!("its schema is not that of {}", first.name))),
+        None => Ok(Some(schema)),
+    }
+}
+
+/// The encoding of an option or a registry.
+pub(super) fn encoding(label: Option<&String>) -> Result<Option<&'static Encoding>> {
+    let known = |label: &String| {
+        open::encoding(label).ok_or_else(|| {
         Error::Usage(format!("{label:?} is not a known encoding; give --encoding a label such as utf-8, iso-8859-2 or windows-1250"))
-    })?;
-    Ok((encoding != UTF_8).then_some(encoding))
+    })
+    };
+    label.map(known).transpose()
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 
-use super::MAX_NAMES;
-use super::open::{open, unreadable};
+use super::open::{Unpacked, checked, is_also_utf8, unreadable};
+use super::{MAX_NAMES, Options, settle};
 use crate::{Error, Result};
 
 /// The most bytes in a table, stored or as text.
@@ -25,7 +25,7 @@ pub struct Row {
 impl Row {
     fn new<'a>(line: u64, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let mut cells: String = cells
-            .map(|cell| crate::nfc(cell.trim()).replace(['\0', '\u{a0}'], " ") + "\0")
+            .map(|cell| crate::nfc(whole_year(cell.trim())).replace(['\0', '\u{a0}'], " ") + "\0")
             .collect();
         cells.truncate(cells.trim_end_matches('\0').len());
         (!cells.is_empty()).then_some(Self { line, cells })
@@ -36,35 +36,60 @@ impl Row {
     }
 }
 
-pub fn read(path: &Path) -> Result<Vec<Row>> {
-    let (file, mut bytes) = (path.display().to_string(), Vec::new());
-    open(path)?
-        .take(MAX_TABLE as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| unreadable(&file, &error))?;
-    let rows = match &bytes[..] {
-        _ if bytes.len() > MAX_TABLE => Err((None, too_large())),
-        [b'P', b'K', 3, 4, ..] => sheet(&bytes).map_err(|message| (None, message)),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            Err((None, "an xls file is not read; save it as xlsx or CSV".into()))
+/// Data frames and cells with a number format write the year 1990 as `1990.0` or `1990,00`.
+fn whole_year(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [b'1' | b'2', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'.' | b',', b'0']
+        | [b'1' | b'2', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'.' | b',', b'0', b'0'] => {
+            &cell[..4]
         }
-        _ => delimited(&bytes),
+        _ => cell,
+    }
+}
+
+pub fn read(path: &Path, options: &Options) -> Result<Vec<Row>> {
+    let file = path.display().to_string();
+    let fault = |(line, message)| Error::Input { file: file.clone(), line, message };
+    let named = settle::encoding(options.meta_encoding.as_ref().or(options.encoding.as_ref()))?;
+    let (mut bytes, mut encoding) = (Vec::new(), None);
+    let read = Unpacked::at(path).and_then(|stored| {
+        let content = match stored.start[..] {
+            [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => stored.bytes(),
+            _ => stored.decode(named).map(|text| {
+                encoding = Some(text.1);
+                text.0
+            })?,
+        };
+        content.take(MAX_TABLE as u64 + 1).read_to_end(&mut bytes)
+    });
+    read.map_err(|error| unreadable(&file, &error))?;
+    let Some(encoding) = encoding.filter(|_| bytes.len() <= MAX_TABLE) else {
+        let rows = if bytes.len() > MAX_TABLE { Err(too_large()) } else { sheet(&bytes) };
+        return rows.map_err(|message| fault((None, message)));
     };
-    rows.map_err(|(line, message)| Error::Input { file, line, message })
+    let name = encoding.name();
+    if options.meta_encoding.is_none() && is_also_utf8(&bytes, encoding) {
+        let message = format!(
+            "it could be UTF-8, or {name} as the texts are; say which with --meta-encoding"
+        );
+        return Err(fault((None, message)));
+    }
+    let text = checked(&bytes, encoding).and_then(|text| text.find('\0').map_or(Ok(text), Err));
+    let text = text.map_err(|at| {
+        let line = memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64 + 1;
+        let message = format!(
+            "the line is not {name}; name the table's encoding with --meta-encoding (Excel's CSV is often windows-1252), or with --encoding if the texts have it too"
+        );
+        fault((Some(line), message))
+    })?;
+    delimited(text).map_err(fault)
 }
 
 fn too_large() -> String {
     format!("a table can hold {} MiB in {MAX_NAMES} columns at most", MAX_TABLE >> 20)
 }
 
-fn delimited(bytes: &[u8]) -> Result<Vec<Row>, (Option<u64>, String)> {
-    let line_at = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u64 + 1;
-    let text = str::from_utf8(bytes).map_err(|error| {
-        (
-            Some(line_at(&bytes[..error.valid_up_to()])),
-            "the line is not UTF-8; save the table as \"CSV UTF-8\" or xlsx".into(),
-        )
-    })?;
+fn delimited(text: &str) -> Result<Vec<Row>, (Option<u64>, String)> {
     // The reader counts line feeds alone, and only some of those in a row of blank lines.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let rows = |separator| {
@@ -108,7 +133,8 @@ fn delimited(bytes: &[u8]) -> Result<Vec<Row>, (Option<u64>, String)> {
 
 /// The rows of the first sheet that has any.
 fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
-    let unreadable = |error: XlsxError| format!("it cannot be read as xlsx: {error}");
+    let unreadable =
+        |error: XlsxError| format!("it cannot be read as xlsx ({error}); save it as xlsx or CSV");
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut rows, mut size) = (Vec::new(), 0);
     for name in book.sheet_names() {

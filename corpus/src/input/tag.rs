@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use super::{MAX_NAME, MAX_NAMES, TagKind};
 
+/// The attribute that holds the `1990` of CWB's `<text_year 1990>`.
+pub const VALUE: &str = "value";
+
 /// What a line of a vertical is.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line<'a> {
@@ -45,9 +48,10 @@ pub fn classify(line: &str) -> Line<'_> {
         };
     }
     let (closing, rest) = rest.strip_prefix('/').map_or((false, rest), |rest| (true, rest));
-    let Some((name, rest)) =
-        split_name(rest).filter(|it| it.1.starts_with([' ', '\t', '>']) || it.1.starts_with("/>"))
-    else {
+    let Some((name, rest)) = split_name(rest).filter(|(name, rest)| {
+        name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && (rest.starts_with([' ', '\t', '>']) || rest.starts_with("/>"))
+    }) else {
         return Line::Token;
     };
     let tag = rest.strip_suffix('>').and_then(|rest| {
@@ -58,7 +62,14 @@ pub fn classify(line: &str) -> Line<'_> {
         };
         Some(TagLine { kind, name, attributes: attributes(rest)? })
     });
-    match tag {
+    let valued = || {
+        let value = rest.strip_prefix(' ')?.strip_suffix('>')?;
+        let fits = name.contains('_')
+            && !closing
+            && !["\t", "=\"", "</"].iter().any(|it| value.contains(it));
+        fits.then(|| TagLine { kind: TagKind::Open, name, attributes: vec![(VALUE, value.into())] })
+    };
+    match tag.or_else(valued) {
         None => unless_token(
             "a tag must stand alone on one line, as <name> or <name attribute=\"value\">",
         ),
@@ -76,10 +87,11 @@ pub fn classify(line: &str) -> Line<'_> {
 
 /// Splits the name at the start of `text` from what follows.
 fn split_name(text: &str) -> Option<(&str, &str)> {
-    let inside =
-        |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | ':' | '\u{300}'..='\u{36f}');
+    let inside = |c: char| {
+        c.is_ascii_alphanumeric() || "_-.:".contains(c) || !c.is_ascii() && !c.is_whitespace()
+    };
     let end = text.find(|c| !inside(c)).unwrap_or(text.len());
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| text.split_at(end))
+    (end > 0).then(|| text.split_at(end))
 }
 
 /// Splits `name=` from what follows.

@@ -1,5 +1,6 @@
 //! Running text: a document of paragraphs and sentences.
 
+use super::words::is_unspaced;
 use super::writer::{Attributes, Writer, clean};
 use super::{Block, Chunk, File, Tagging};
 use crate::Schema;
@@ -21,8 +22,8 @@ pub fn is_wrapped(lines: &[&str]) -> bool {
     let widest = widths.iter().copied().filter(|&width| width <= WIDEST_WRAP).max().unwrap_or(0);
     let ends = |line: &str| {
         line.trim_end()
-            .trim_end_matches(['"', '\'', '”', '’', '»', ')'])
-            .ends_with(['.', '!', '?', '…', '。', '।'])
+            .trim_end_matches(['"', '\'', '”', '’', '»', ')', '」', '』'])
+            .ends_with(['.', '!', '?', '…', '。', '！', '？', '।'])
     };
     let broken = lines.iter().filter(|line| width(line) * 3 >= widest * 2 && !ends(line)).count();
     paragraphs * 50 > filled || broken * 2 >= filled
@@ -54,7 +55,7 @@ pub fn write_paragraphs<'a>(
                 "a word that a hyphen breaks over two lines is one token, with the hyphen",
                 number,
             );
-        } else if !paragraph.ends_with('\u{ad}') {
+        } else if !paragraph.ends_with('\u{ad}') && !runs_on(&paragraph, line) {
             paragraph.push(' ');
         }
         paragraph.push_str(line);
@@ -67,6 +68,11 @@ pub fn write_paragraphs<'a>(
             }
         }
     }
+}
+
+/// Whether a line break stands in text that has no spaces, and so may lie inside a word.
+fn runs_on(before: &str, after: &str) -> bool {
+    before.ends_with(is_unspaced) && after.starts_with(is_unspaced)
 }
 
 /// Whether a word goes on after a hyphen. It cannot be known whether the hyphen is the word's own.

@@ -8,12 +8,40 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 
 use super::tag::{Line, TagLine, classify, decode_entities};
-use super::{Block, File, MAX_LINE};
+use super::{Block, Event, File, MAX_LINE, TagKind, Tagging, export, flattened};
 use crate::{Result, nfc};
+
+/// The habits of the program that wrote a vertical.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Tagged,
+    /// A tagger's output, perhaps under a row of headings, and perhaps with a blank line after
+    /// each sentence.
+    Untagged {
+        headed: bool,
+        sentences: bool,
+    },
+    /// The output of `cwb-decode`, with a tag for each attribute of a structure.
+    Flattened,
+    /// The output of `text --vertical`, where any structure may lie inside itself.
+    Exported,
+}
+
+impl Dialect {
+    /// Whether the lines between two tokens must be parsed together with the second.
+    pub fn joins_lines(self) -> bool {
+        matches!(
+            self,
+            Self::Flattened
+                | Self::Untagged { headed: true, .. }
+                | Self::Untagged { sentences: true, .. }
+        )
+    }
+}
 
 /// What can be odd about a line. Each has one bit in [`Meaning::remarks`].
 const REMARKS: [&str; 4] = [
-    "a token with a missing or empty column has an empty value there",
+    "a token has a missing or empty column",
     "a token has more columns than there are attributes, and the rest is not indexed",
     "an entity such as &amp; is kept as it stands; --entities decode reads it as a character",
     "a tag repeats an attribute, whose last value is kept",
@@ -27,6 +55,7 @@ const REPEATED: u8 = 8;
 enum Kind {
     Token,
     Tag,
+    Blank,
     Nothing,
 }
 
@@ -46,11 +75,24 @@ struct Parser {
 }
 
 /// Parses whole lines, of which the first is line `first` of `file`.
-pub fn parse(text: &str, first: u64, file: &File, columns: usize, decode: bool) -> Result<Block> {
+pub fn parse(
+    text: &str,
+    first: u64,
+    file: &File,
+    columns: usize,
+    decode: bool,
+    dialect: Dialect,
+) -> Result<Block> {
     let mut parser = Parser { block: Block::default(), columns, decode, buffer: String::new() };
     let mut short = HashMap::<(u64, u64), Meaning>::with_capacity(text.len() / 300);
     let mut long = HashMap::<&str, Meaning>::with_capacity(text.len() / 300);
     let (mut start, mut line) = (0, first);
+    if first == 1 && matches!(dialect, Dialect::Untagged { headed: true, .. }) {
+        let blank = text.len() - text.trim_start().len();
+        start = text[blank..].find('\n').map_or(text.len(), |end| blank + end + 1);
+        line += text[..start].matches('\n').count() as u64;
+    }
+    let mut blanks = Vec::from_iter((first == 1).then_some((0, line)));
     while start < text.len() {
         let rest = &text.as_bytes()[start..];
         let mut read =
@@ -65,6 +107,7 @@ pub fn parse(text: &str, first: u64, file: &File, columns: usize, decode: bool) 
         match meaning.kind {
             Kind::Token => parser.block.text.push(meaning.number),
             Kind::Tag => parser.block.place(meaning.number, line),
+            Kind::Blank => blanks.push((parser.block.text.len() as u32, line + 1)),
             Kind::Nothing => {}
         }
         if meaning.remarks != 0 {
@@ -74,7 +117,26 @@ pub fn parse(text: &str, first: u64, file: &File, columns: usize, decode: bool) 
         }
         (start, line) = (start + len + 1, line + 1);
     }
-    Ok(parser.block)
+    let mut block = parser.block;
+    match dialect {
+        Dialect::Untagged { sentences: true, .. } => open_sentences(&mut block, blanks),
+        Dialect::Flattened => {
+            flattened::fold(&mut block).map_err(|(line, fault)| file.error(line, fault))?
+        }
+        Dialect::Exported => block.tagging = Tagging::Tree,
+        _ => {}
+    }
+    Ok(block)
+}
+
+/// Starts a sentence at each position, given with its line, at which a token follows.
+fn open_sentences(block: &mut Block, mut starts: Vec<(u32, u64)>) {
+    starts.dedup_by_key(|start| start.0);
+    starts.retain(|start| (start.0 as usize) < block.text.len());
+    let tag = block.bare_tag(TagKind::Open, "s");
+    block.events.extend(starts.into_iter().map(|(position, line)| Event { position, tag, line }));
+    block.events.sort_by_key(|event| event.position);
+    block.tagging = Tagging::Starts;
 }
 
 /// The length of the first line, and its bytes as a number, if there are fewer than 16. Such a
@@ -132,10 +194,20 @@ impl Parser {
         if line.contains('\r') {
             return Err("a carriage return stands inside the line");
         }
+        if let Some(token) = export::protected(line) {
+            return Ok(self.token(token));
+        }
+        let bare = |kind, number| Ok(Meaning { kind, number, remarks: 0 });
         match classify(line) {
             Line::Token => Ok(self.token(line)),
             Line::Tag(tag) => Ok(self.tag(tag)),
-            Line::Nothing => Ok(Meaning { kind: Kind::Nothing, number: 0, remarks: 0 }),
+            Line::Nothing => match line.trim_ascii() {
+                "" => bare(Kind::Blank, 0),
+                edge if edge == export::EDGE.trim_end() => {
+                    bare(Kind::Tag, self.block.bare_tag(TagKind::Edge, ""))
+                }
+                _ => bare(Kind::Nothing, 0),
+            },
             Line::Faulty(reason) => Err(reason),
         }
     }

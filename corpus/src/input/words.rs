@@ -1,7 +1,10 @@
 //! Tokens and sentences: Unicode's boundaries, mended where a linguist would draw them otherwise.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use icu_segmenter::options::WordBreakInvariantOptions;
+use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Abbreviations that stand before something, and so end no sentence.
@@ -126,7 +129,7 @@ fn address(run: &str) -> Option<Range<usize>> {
 fn split_words(text: &str, run: Range<usize>, language: Language, spans: &mut Vec<Range<usize>>) {
     let first = spans.len();
     let is_word = |span: &Range<usize>| text[span.clone()].starts_with(char::is_alphanumeric);
-    for (at, segment) in text[run.clone()].split_word_bound_indices() {
+    for_each_segment(&text[run.clone()], |at, segment| {
         for span in split_segment(segment, run.start + at, language) {
             let piece = &text[span.clone()];
             match &mut spans[first..] {
@@ -147,6 +150,28 @@ fn split_words(text: &str, run: Range<usize>, language: Language, spans: &mut Ve
                 _ => spans.push(span),
             }
         }
+    });
+}
+
+/// Whether a character is of a script that puts no spaces between words: Thai, Lao, Burmese,
+/// Khmer, Japanese or Chinese, with the punctuation of the last two.
+pub fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
+        | '\u{3001}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}'
+        | '\u{ff01}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Hands over Unicode's words, each with its place. A dictionary finds those of unspaced scripts.
+fn for_each_segment(run: &str, mut visit: impl FnMut(usize, &str)) {
+    static DICTIONARY: LazyLock<WordSegmenterBorrowed<'static>> =
+        LazyLock::new(|| WordSegmenter::new_dictionary(WordBreakInvariantOptions::default()));
+    if run.is_ascii() || !run.contains(is_unspaced) {
+        return run.split_word_bound_indices().for_each(|(at, segment)| visit(at, segment));
+    }
+    let mut start = 0;
+    for end in DICTIONARY.segment_str(run).skip(1) {
+        visit(start, &run[start..end]);
+        start = end;
     }
 }
 
@@ -193,6 +218,13 @@ mod tests {
         );
         assert_eq!(split("L'eau d’aujourd'hui", "en"), "L'eau d’aujourd'hui");
         assert_eq!(split("L'eau est aujourd'hui", "fr-CA"), "L' eau est aujourd'hui");
+    }
+
+    #[test]
+    fn a_dictionary_splits_scripts_that_have_no_spaces() {
+        assert_eq!(split("我们喜欢北京。今天下雨", "zh"), "我们 喜欢 北京 。 | 今天 下雨");
+        assert_eq!(split("私は東京の学生です", "ja"), "私 は 東京 の 学生 です");
+        assert_eq!(split("ฉันชอบภาษาไทย", "th"), "ฉัน ชอบ ภาษา ไทย");
     }
 
     #[test]

@@ -1,11 +1,10 @@
 //! Notes on an answer that is right, but may not be what the user had in mind.
 
+use sirenia_corpus::Head;
 use sirenia_corpus::question::{Operation, Words};
-use sirenia_corpus::{Head, Schema};
 
 use super::answer::Asked;
 use super::ask::selection;
-use super::query::quoted;
 
 impl Asked<'_> {
     /// What the user should hear about this answer, if anything.
@@ -14,9 +13,6 @@ impl Asked<'_> {
             return Some("the subcorpus is empty; `words --attr STRUCT.ATTR` lists the values that --in can test".into());
         }
         match &self.question.operation {
-            Operation::Text(text) if text.vertical => {
-                reading_options(&self.corpora.focus.engine().corpus.shape.schema)
-            }
             Operation::Trend(..) if head.unplaced.is_some() => head.unplaced.clone(),
             Operation::Words(words) if head.total == Some(0) => no_words(words, head),
             other => {
@@ -44,17 +40,4 @@ fn no_words(words: &Words, head: &Head) -> Option<String> {
     let lower = head.levels.first().filter(|name| ["lc", "lemma_lc"].contains(&name.as_str()))?;
     (!words.ignore_case && pattern.contains(char::is_uppercase))
         .then(|| format!("{lower} is in lower case; to find capitals use --attr word"))
-}
-
-/// The options of `add` that give back what a vertical cannot say about itself.
-fn reading_options(schema: &Schema) -> Option<String> {
-    let mut options = Vec::new();
-    let mut put = |name, value: &str| options.push(format!("--{name} {}", quoted(value)));
-    if schema.columns != ["word"] {
-        put("attrs", &schema.columns.join(","));
-    }
-    schema.separators.iter().for_each(|(name, sign)| put("multi", &format!("{name}={sign}")));
-    schema.document.iter().filter(|it| *it != "doc").for_each(|it| put("doc-structure", it));
-    schema.locale.iter().for_each(|tag| put("locale", tag));
-    (!options.is_empty()).then(|| format!("add reads this back with {}", options.join(" ")))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use libp2p::PeerId;
-use sirenia_corpus::build::{self, Built, Progress};
+use sirenia_corpus::build::{self, Built, Progress, Structure};
 use sirenia_corpus::input::{self, Inputs, Note};
 use sirenia_corpus::{Error, Result, Schema};
 
@@ -44,8 +44,14 @@ pub struct Addition {
     pub tokens: u64,
     /// Its version afterwards. A dry run has none.
     pub version: Option<String>,
+    /// The structures in the files that were read.
+    pub structures: Vec<Structure>,
+    /// The value of their first token in each column.
+    pub first_token: Vec<String>,
     /// What the user should know about the files.
     pub notes: Vec<Note>,
+    /// The stray files in the folders, each with the reason.
+    pub left_out: Vec<Note>,
     /// Whether other nodes list the new parts but cannot ask them, since none runs here.
     pub unserved: bool,
 }
@@ -61,7 +67,6 @@ impl Session {
         progress: impl Fn(Progress, Option<u64>) + Sync,
     ) -> Result<Addition> {
         let name = checked_name("a corpus", corpus)?;
-        let files: HashSet<PathBuf> = input::list(paths)?.into_iter().collect();
         let ledger = self.sync_fully(&name)?;
         let before = target(&ledger, &name)?;
         let me = if options.dry_run && before.batches.is_empty() {
@@ -69,11 +74,18 @@ impl Session {
         } else {
             self.folder.id()?
         };
-        let relabelled = |added: &Added, source: &Source| {
-            added.owner == me && source.path().is_some_and(|path| files.contains(path))
+        let among = |inputs: &Inputs| {
+            let files: HashSet<PathBuf> = inputs.paths().into_iter().collect();
+            move |added: &Added, source: &Source| {
+                added.owner == me && source.path().is_some_and(|path| files.contains(path))
+            }
         };
-        let all_replaced = options.replace && before.sources().all(|(a, it)| relabelled(a, it));
-        let inputs = settle(paths, &options.input, before.schema(), all_replaced)?;
+        let replaces_all = |inputs: &Inputs| {
+            let relabelled = among(inputs);
+            before.sources().all(|(added, source)| relabelled(added, source))
+        };
+        let inputs = settle(paths, options, before.schema(), replaces_all)?;
+        let relabelled = among(&inputs);
 
         let lock = (!options.dry_run).then(|| self.folder.lock()).transpose()?;
         let staging = lock.as_ref().map(|lock| Staging::new(&self.folder.parts, lock));
@@ -87,7 +99,7 @@ impl Session {
         let ledger = self.sync(|_| true)?;
         let listing = target(&ledger, &name)?;
         let plan = Plan::new(&listing, &batch, options.replace, relabelled)?;
-        let mut addition = plan.report(&listing, &batch, me, built.notes);
+        let mut addition = plan.report(&listing, &batch, me, built);
         let Some((staging, lock)) = staging.as_ref().zip(lock.as_ref()) else {
             return Ok(addition);
         };
@@ -143,14 +155,14 @@ fn target(ledger: &Ledger, name: &str) -> Result<Listing> {
 /// Files take the corpus's schema if they can. If they replace all of it, they may bring another.
 fn settle(
     paths: &[PathBuf],
-    options: &input::Options,
+    options: &AddOptions,
     existing: Option<&Schema>,
-    all_replaced: bool,
+    replaces_all: impl Fn(&Inputs) -> bool,
 ) -> Result<Inputs> {
     let can_reread = paths.iter().all(|path| path.is_file() || path.is_dir());
-    match Inputs::settle(paths, options, existing) {
-        Err(_) if existing.is_some() && all_replaced && can_reread => {
-            Inputs::settle(paths, options, None)
+    match Inputs::settle(paths, &options.input, existing) {
+        Err(misfit) if existing.is_some() && options.replace && can_reread => {
+            Some(Inputs::settle(paths, &options.input, None)?).filter(replaces_all).ok_or(misfit)
         }
         outcome => outcome,
     }
@@ -228,7 +240,7 @@ impl Plan {
         Ok(Self { leaving, known: known.map(|(&number, _)| number).collect() })
     }
 
-    fn report(&self, listing: &Listing, batch: &Batch, me: PeerId, notes: Vec<Note>) -> Addition {
+    fn report(&self, listing: &Listing, batch: &Batch, me: PeerId, built: Built) -> Addition {
         let new = |known: bool| -> Vec<SourceInfo> {
             let sources = batch.sources.iter().filter(|(it, _)| self.known.contains(it) == known);
             sources.map(|(_, source)| SourceInfo::new(me, source)).collect()
@@ -245,7 +257,10 @@ impl Plan {
             skipped,
             replaced,
             version: None,
-            notes,
+            structures: built.structures(),
+            first_token: built.first_token,
+            notes: built.notes,
+            left_out: built.left_out,
             unserved: false,
         }
     }

@@ -22,12 +22,68 @@ fn gzip(text: &str) -> Vec<u8> {
     packer.finish().unwrap()
 }
 
+fn xz(text: &str) -> Vec<u8> {
+    let mut packer =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    packer.write_all(text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+fn bzip2(text: &str) -> Vec<u8> {
+    let mut packer = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    packer.write_all(text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn every_format_gives_the_same_parts_however_it_was_saved() {
+    let files = [
+        ("a.vert", VERTICAL),
+        ("a.txt", "Le café est\nchaud. Où?\n\nIci même.\n"),
+        (
+            "a.conllu",
+            "# newdoc id = ö\n1\tcafé\t_\t_\t_\t_\t0\t_\t_\t_\n\n1\tb\t_\t_\t_\t_\t0\t_\t_\t_\n\n",
+        ),
+        ("a.jsonl", "{\"text\": \"Le café\", \"by\": \"ö\"}\n\n{\"text\": \"b\"}\n"),
+        ("a.xml", "<?xml version='1.0'?>\n<TEI n='ö'><text>\n\n<p>Le\ncafé</p></text></TEI>\n"),
+    ];
+    for (name, text) in files {
+        let folder = TempDir::new().unwrap();
+        let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let saved: [Vec<u8>; 7] = [
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into(),
+            format!("\n\n{}\n\n", text.replace("\n\n", "\n\n \n")).into(),
+            text.replace('\n', "  \n").into(),
+            text.trim_end().into(),
+            text.replace('é', "e\u{301}").replace('ö', "o\u{308}").into(),
+        ];
+        // A JSON line's id holds its number, and a document's file is spelled as on the disk.
+        let read = |path| {
+            let documents = paths(&[path], &Options::default()).unwrap().documents().join("\n");
+            regex::Regex::new(r" id=a:\d| file=a\.\w+")
+                .unwrap()
+                .replace_all(&documents, "")
+                .into_owned()
+        };
+        let clean = read(write(&folder, name, text));
+        for bytes in saved {
+            assert_eq!(read(write(&folder, name, bytes)), clean);
+        }
+        let shouted = format!("mé texty/a.{}.GZ", name[2..].to_uppercase());
+        assert_eq!(read(write(&folder, &shouted, gzip(text))), clean);
+    }
+}
+
 #[test]
 fn how_a_file_was_saved_changes_nothing() {
     let folder = TempDir::new().unwrap();
     let utf16 = format!("\u{feff}{VERTICAL}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (first, second) = VERTICAL.split_at(8);
-    let saved: [Vec<u8>; 7] = [
+    let saved: [Vec<u8>; 9] = [
+        [xz(first), xz(second)].concat(),
+        [bzip2(first), bzip2(second)].concat(),
         [gzip(first), gzip(second)].concat(),
         zstd::encode_all(VERTICAL.as_bytes(), 1).unwrap(),
         format!("\u{feff}{}", VERTICAL.replace('\n', "\r\n")).into(),
@@ -56,12 +112,40 @@ fn an_encoding_is_named_and_never_guessed() {
 }
 
 #[test]
+fn a_mark_comes_before_an_option_and_that_before_a_declaration() {
+    let folder = TempDir::new().unwrap();
+    let read = |mark: &[u8], label: &str, word: &[u8], option: Option<&str>| {
+        let declaration = format!("<?xml version='1.0' encoding='{label}'?>\n<TEI><text>");
+        let bytes = [mark, declaration.as_bytes(), word, b"</text></TEI>"].concat();
+        let options = Options { encoding: option.map(String::from), ..Options::default() };
+        paths(&[write(&folder, "a", bytes)], &options).map(|it| it.built.first_token.concat())
+    };
+    assert_eq!(read(b"", "ISO-8859-2", b"\xe8", None).unwrap(), "č");
+    assert_eq!(read(b"", "ISO-8859-2", b"\xe8", Some("latin1")).unwrap(), "è");
+    assert_eq!(read(b"", "ISO-8859-2", "č".as_bytes(), Some("utf-8")).unwrap(), "č");
+    assert_eq!(
+        read(b"\xef\xbb\xbf", "x", "\u{fffd}".as_bytes(), Some("latin1")).unwrap(),
+        "\u{fffd}"
+    );
+    assert!(
+        refusal(read(b"", "UTF-8", b"\xe8", None))
+            .ends_with("a:2: the line is not UTF-8; name the file's encoding with --encoding")
+    );
+    assert!(refusal(read(b"", "klingon", b"a", None)).contains("--encoding"));
+}
+
+#[test]
 fn an_archive_that_is_cut_off_is_refused() {
     let folder = TempDir::new().unwrap();
-    let text: String = (0..100_000).map(|n| format!("w{n}\n")).collect();
-    for packed in [gzip(&text), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
-        let path = write(&folder, "a.vert.gz", &packed[..packed.len() - 5]);
-        assert!(refusal(paths(&[path], &Options::default())).contains("cut off or damaged"));
+    let text: String = (0..50_000).map(|n| format!("w{n}\n")).collect();
+    for packed in
+        [gzip(&text), zstd::encode_all(text.as_bytes(), 1).unwrap(), xz(&text), bzip2(&text)]
+    {
+        let twice = [&packed[..], &packed].concat();
+        for len in [20, packed.len() / 2, packed.len() - 5, packed.len() + 3, packed.len() + 20] {
+            let path = write(&folder, "a.vert.gz", &twice[..len]);
+            assert!(refusal(paths(&[path], &Options::default())).contains("cut off or damaged"));
+        }
     }
 }
 
@@ -80,7 +164,7 @@ fn a_folder_is_read_in_order_and_text_is_named_by_its_place() {
             "Two doc[0..1 file=b.txt id=b] p[0..1] s[0..1]"
         ]
     );
-    assert_eq!(outcome.built.notes.len(), 2);
+    assert_eq!((outcome.built.notes.len(), outcome.built.left_out.len()), (1, 1));
     assert_eq!(outcome.built.sources[0].path, twice.canonicalize().ok());
     let (inputs, last) =
         (Inputs::settle(&given, &Options::default(), None).unwrap(), Mutex::default());

@@ -148,9 +148,43 @@ fn a_tei_header_describes_its_document() {
 }
 
 #[test]
+fn an_edition_is_read_as_its_editor_means_it() {
+    let text = r#"<?xml version="1.0"?><!DOCTYPE tei:TEI SYSTEM "tei.dtd" [
+        <!ENTITY sig "J&ouml;rg"> <!ENTITY yours "Your &sig;"> <!ENTITY file SYSTEM "other.xml"> ]>
+        <tei:TEI
+          xmlns:tei="http://www.tei-c.org/ns/1.0" n="&sig; &amp; I"><tei:teiHeader>
+        <tei:sourceDesc><tei:date>1931</tei:date></tei:sourceDesc>
+        <tei:correspAction type="sent"><tei:date notBefore="1850" notAfter="1852"/></tei:correspAction>
+        </tei:teiHeader><tei:text>A confu-
+        <tei:lb break="no"/>sed Nord-<tei:lb break="no"/>Amerika t<tei:subst>
+          <tei:del>o</tei:del> <tei:add>i</tei:add> </tei:subst>p &mdash; &yours;</tei:text></tei:TEI>"#;
+    let read = |text: &str| texts(&[("a", text)], &Options::default());
+    let document = read(text).unwrap().documents().remove(0);
+    assert!(document.starts_with("A confused Nord-Amerika tip — Your Jörg "), "{document}");
+    assert!(
+        document.contains("date=1850/1852 file=a id=a n=Jörg & I year=1850/1852]"),
+        "{document}"
+    );
+    assert!(
+        refusal(read(&text.replace("&yours;", "&file;"))).starts_with("a:9: the entity &file;")
+    );
+}
+
+#[test]
+fn words_are_found_after_a_long_header_and_plain_front_matter() {
+    let header = "<person>Some name</person>".repeat(12_000);
+    let text = format!(
+        "<?xml version='1.0'?>\n<TEI><teiHeader>{header}</teiHeader><text><front>A long title</front>\
+         <w lemma='sea cow'>sea-\n  <lb break='no'/>\n  cows</w></text></TEI>"
+    );
+    let outcome = texts(&[("a", &text)], &Options::default()).unwrap();
+    assert_eq!(outcome.built.first_token[..2], ["seacows", "sea cow"]);
+}
+
+#[test]
 fn broken_xml_is_refused_with_its_line() {
     for body in
-        ["<p>a\n</div>", "a\n&mdash;", "a\n<p n=1>b</p>", &format!("a\n{}", "<hi>".repeat(2000))]
+        ["<p>a\n</div>", "a\n&nowhere;", "a\n<p n=1>b</p>", &format!("a\n{}", "<hi>".repeat(2000))]
     {
         assert!(refusal(tei(body, &Options::default())).starts_with("a.xml:4: "), "{body}");
     }

@@ -87,3 +87,21 @@ fn a_doubtful_table_is_refused() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn a_table_is_read_in_the_encoding_that_is_named() {
+    let folder = TempDir::new().unwrap();
+    let read = |table: &[u8], texts_in: Option<&str>, table_in: Option<&str>| {
+        let (encoding, meta_encoding) = (texts_in.map(String::from), table_in.map(String::from));
+        let meta = Some(write(&folder, "table", table));
+        let outcome =
+            texts(&FILES, &Options { meta, encoding, meta_encoding, ..Options::default() });
+        outcome.map(|it| it.documents().remove(1))
+    };
+    let (old, new) = (b"id,by\ny,\xc8apek", "id,by\ny,Čapek".as_bytes());
+    let expected = Ok("b doc[0..1 by=Čapek id=y]".into());
+    assert_eq!(read(old, None, Some("cp1250")), expected);
+    assert_eq!(read(old, Some("cp1250"), None), expected);
+    assert_eq!(read(new, Some("cp1250"), Some("utf-8")), expected);
+    assert!(refusal(read(new, Some("cp1250"), None)).contains("--meta-encoding"));
+}

@@ -33,8 +33,9 @@ fn wild_files_give_their_counts() {
         ("siparl-ana.tei.xml", plain(), "tokens=1014 documents=1 s=62 u=9 seg=21 g=133"),
         ("siparl.tei.xml", plain(), "documents=1 u=9 seg=21"),
         ("emagyar.vert", registry("emagyar.registry"), "tokens=39 documents=1 s=7"),
-        ("emagyar.tsv", plain(), "tokens=39"),
+        ("emagyar.tsv", plain(), "tokens=39 s=6"),
         ("bundestag.vrt", plain(), "tokens=8402 documents=1 speaker=230 p=189"),
+        ("bundestag.vrt", registry("germaparl.cwb-registry"), "tokens=8402 documents=1"),
         ("sparv-compounds.vrt", plain(), "tokens=16 text=1"),
         ("gum-iodine.treetagger.xml", plain(), "tokens=1071 text=1 s=41 p=15 w=3 figure=1"),
         ("gum-brotherhood.conllu", plain(), "tokens=523 documents=1 s=29 p=11"),
@@ -86,16 +87,34 @@ fn running_text_loses_no_word() {
 #[ignore = "needs the outside test files"]
 fn a_treebank_equals_its_vertical() {
     let options = attrs("word,lemma,tag");
-    let files = crate::input::list(&[corpora().join("conllu")]).unwrap();
-    let files: Vec<_> =
-        files.into_iter().filter(|path| path.to_string_lossy().contains("ewt")).collect();
-    let tokens = |paths: &[PathBuf]| {
-        let documents = super::paths(paths, &options).unwrap().documents();
-        let words = documents.iter().flat_map(|document| document.split(' '));
-        words
-            .filter(|word| word.contains('/') && !word.contains('=') || word.starts_with("g["))
-            .map(String::from)
-            .collect::<Vec<_>>()
+    let tokens = |files: &[PathBuf]| {
+        let outcome = paths(files, &options).unwrap();
+        let part = Part::from_bytes(outcome.parts[0].bytes.clone()).unwrap();
+        let (columns, glue) = (
+            ["word", "lemma", "tag"].map(|it| part.attribute(it).unwrap()),
+            part.structure("g").unwrap(),
+        );
+        let values = (0..part.summary().tokens)
+            .map(|at| columns.each_ref().map(|it| it.value(at)).join("\t"));
+        (values.collect::<Vec<_>>(), Vec::from_iter((0..glue.len()).map(|it| glue.span(it))))
     };
-    assert!(tokens(&files) == tokens(&[corpora().join("ewt.vert")]));
+    for (vertical, size, sources) in [
+        ("ewt.vert", 50_241, &["en_ewt-ud-dev", "en_ewt-ud-test"][..]),
+        ("cs.vert", 40_383, &["cs_cac-ud-dev", "cs_cac-ud-test", "cs_pud-ud-test"]),
+    ] {
+        let source = |name| corpora().join(format!("conllu/{name}.conllu.zst"));
+        let read = tokens(&sources.iter().map(source).collect::<Vec<_>>());
+        assert!(read.0.len() == size && read == tokens(&[corpora().join(vertical)]), "{vertical}");
+    }
+}
+
+#[test]
+#[ignore = "needs the outside test files"]
+fn speeches_lose_no_word() {
+    let outcome = paths(&[corpora().join("wild/siparl.tei.xml")], &Options::default()).unwrap();
+    let part = Part::from_bytes(outcome.parts[0].bytes.clone()).unwrap();
+    let [speeches, glue] = ["seg", "g"].map(|name| part.structure(name).unwrap());
+    let tokens: usize = (0..speeches.len()).map(|it| speeches.span(it).len()).sum();
+    let glued = (0..glue.len()).filter(|&it| speeches.around(glue.span(it).start).next().is_some());
+    assert_eq!(tokens - glued.count(), 881);
 }

@@ -60,7 +60,10 @@ fn a_tag_closes_its_namesake_unless_it_is_nested() {
 
 #[test]
 fn empty_documents_and_files_are_left_out_and_reported() {
-    let files = [("a.vert", "<text>\n<text>\na\nb\n</text>\n<text/>\n"), ("b.vert", "")];
+    let files = [
+        ("a.vert", "<text>\n<text>\na\nb\n</text>\n<text/>\n"),
+        ("b.vert", "<?xml version=\"1.0\"?>"),
+    ];
     let outcome = texts(&files, &Options::default()).unwrap();
     assert_eq!(outcome.documents(), ["a b text[0..2]"]);
     assert_eq!(outcome.built.sources.len(), 1);
@@ -86,7 +89,7 @@ fn with_no_document_structure_a_file_is_one_document() {
 fn values_are_trimmed_composed_and_counted() {
     let outcome =
         vertical("e\u{301}\t x y \r||<\t<\r|b|c\td\te|f\tg\t", &attrs("word,tag")).unwrap();
-    assert_eq!(outcome.documents(), ["é/x y </< b/ c/d f/g"]);
+    assert_eq!(outcome.documents(), ["é/x y </< b/ c/d f/g s[0..1] s[1..5]"]);
     let notes: Vec<_> = outcome.built.notes.iter().map(|note| (note.line, note.count)).collect();
     assert_eq!(notes, [(Some(4), 1), (Some(5), 1)]);
 }

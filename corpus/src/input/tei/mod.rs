@@ -1,11 +1,14 @@
 //! TEI, with or without `<w>`. Each `<TEI>` is a document, and the elements of its `<text>` are
 //! structures.
 
+mod elements;
+mod entities;
 mod header;
 mod xml;
 
 use std::mem::take;
 
+use elements::{ASIDES, BLOCKS, BREAKS, SILENT, is_aside, is_layout};
 use xml::{Node, Xml};
 
 use super::survey::offered;
@@ -16,74 +19,29 @@ use crate::{Result, Schema};
 /// The attributes of a `<w>`.
 const ATTRIBUTES: [&str; 6] = ["word", "lemma", "pos", "msd", "ana", "norm"];
 
-/// Elements that hold no running text.
-const SILENT: &[&str] = &[
-    "facsimile",
-    "fs",
-    "interpGrp",
-    "linkGrp",
-    "listAnnotation",
-    "sourceDoc",
-    "spanGrp",
-    "standOff",
-    "timeline",
-];
-/// Elements whose text is not the author's, or interrupts it.
-const ASIDES: &[&str] = &["del", "desc", "figDesc", "fw", "note", "rdg"];
-/// The readings in a `<choice>` that an editor has replaced.
-const REPLACED: &[&str] = &["abbr", "orig", "sic"];
-/// Elements that no sentence runs into or out of.
-const BLOCKS: &[&str] = &[
-    "ab",
-    "argument",
-    "back",
-    "body",
-    "byline",
-    "castItem",
-    "cell",
-    "closer",
-    "dateline",
-    "docAuthor",
-    "docImprint",
-    "epigraph",
-    "front",
-    "head",
-    "item",
-    "label",
-    "lg",
-    "list",
-    "opener",
-    "p",
-    "post",
-    "row",
-    "s",
-    "salute",
-    "signed",
-    "sp",
-    "speaker",
-    "stage",
-    "text",
-    "titlePart",
-    "trailer",
-    "u",
-];
-/// Elements that start a new word, unless they say `break="no"`.
-const BREAKS: &[&str] = &["addrLine", "cb", "gap", "l", "lb", "pb", "space"];
+/// The name of the first element, if the file starts as XML does. An entity bomb is a fault.
+pub fn root(head: &str) -> Result<Option<String>, String> {
+    let mut xml = Xml::new(head);
+    while matches!(xml.next(), Ok(Some(Node::Text(text))) if text.trim().is_empty()) {}
+    xml.entities.check().map(|()| xml.path.pop())
+}
 
-/// Whether most of the text at the start of a file lies in `<w>` elements.
-pub fn is_tokenised(head: &str) -> bool {
-    let (mut xml, mut balance) = (Xml::new(head), 0);
+/// Whether most of the text at the start of a file lies in `<w>` elements, if there is any. Front
+/// matter is often left as it was, and counts only if nothing follows.
+pub fn is_tokenised(head: &str) -> Option<bool> {
+    let (mut xml, mut balances) = (Xml::new(head), [None; 2]);
     while let Ok(Some(node)) = xml.next() {
         let within = |names: &[&str]| xml.path.iter().any(|name| names.contains(&name.as_str()));
         if let Node::Text(text) = node
+            && !text.trim().is_empty()
             && within(&["text"])
             && !within(ASIDES)
         {
-            balance +=
+            *balances[usize::from(within(&["front"]))].get_or_insert(0) +=
                 text.split_whitespace().count() as i64 * if within(&["w", "pc"]) { 1 } else { -1 };
         }
     }
-    balance > 0
+    balances[0].or(balances[1]).map(|balance| balance > 0)
 }
 
 /// The attributes that a file offers.
@@ -192,12 +150,7 @@ impl Parser<'_> {
         }
         let continues = attributes.get("break") == Some("no");
         if continues {
-            self.text.truncate(self.text.trim_ascii_end().len());
-            self.marks
-                .iter_mut()
-                .rev()
-                .take_while(|mark| mark.at > self.text.len())
-                .for_each(|mark| mark.at = self.text.len());
+            self.cut_text(self.text.trim_end_matches([' ', '¬']).len());
         }
         self.glued |= continues && !self.tokenised;
         if is(BREAKS) && !continues {
@@ -206,6 +159,13 @@ impl Parser<'_> {
         }
         self.tag(TagKind::Open, &name, attributes);
         Ok(Some(name))
+    }
+
+    /// Takes back the end of the running text.
+    fn cut_text(&mut self, len: usize) {
+        self.text.truncate(len);
+        let later = self.marks.iter_mut().rev().take_while(|mark| mark.at > len);
+        later.for_each(|mark| mark.at = len);
     }
 
     fn tag(&mut self, kind: TagKind, name: &str, attributes: &Attributes) {
@@ -238,14 +198,14 @@ impl Parser<'_> {
             if !text.trim().is_empty() {
                 self.writer.note("text outside <w> and <pc> is left out", self.xml.line);
             }
-        } else if !(text.trim().is_empty()
-            && (self.glued || self.xml.path.last().is_some_and(|name| name == "choice")))
-        {
-            self.text.push_str(&clean(if take(&mut self.glued) {
-                text.trim_start()
-            } else {
-                text
-            }));
+        } else if !(self.glued && text.trim().is_empty() || is_layout(text, &self.xml.path)) {
+            let continues = take(&mut self.glued);
+            let text = if continues { text.trim_start() } else { text };
+            if continues && let Some(kept) = without_hyphen(&self.text, text) {
+                self.writer.note("the hyphen before a break=\"no\" is dropped", self.xml.line);
+                self.cut_text(kept);
+            }
+            self.text.push_str(&clean(text));
         }
         if self.text.len() > MAX_UNIT {
             Err(format!("the paragraph is longer than {} MiB", MAX_UNIT >> 20))
@@ -263,11 +223,24 @@ impl Parser<'_> {
     /// Reads the token that has just started. What it does not say itself, the words inside it
     /// say, joined by `+`.
     fn word(&mut self, attributes: &Attributes) -> Result<(), String> {
-        let (mut form, mut inner) = (String::new(), Vec::new());
+        let (mut form, mut inner, mut broken) = (String::new(), Vec::new(), false);
         self.xml.inside(|node, path| {
             match node {
+                Node::Text(text) if is_layout(&text, path) || broken && text.trim().is_empty() => {}
                 Node::Text(text) if !(1..=path.len()).any(|depth| is_aside(&path[..depth])) => {
-                    form.push_str(&clean(&text))
+                    let continues = take(&mut broken);
+                    let text = if continues { text.trim_start() } else { &text };
+                    form.truncate(
+                        without_hyphen(&form, text).filter(|_| continues).unwrap_or(form.len()),
+                    );
+                    form.push_str(&clean(text));
+                }
+                Node::Start(name, attributes)
+                    if ["cb", "lb", "pb"].contains(&name.as_str())
+                        && attributes.get("break") != Some("yes") =>
+                {
+                    form.truncate(form.trim_end_matches([' ', '¬']).len());
+                    broken = true;
                 }
                 Node::Start(name, attributes) if name == "w" => inner.push(attributes),
                 _ => {}
@@ -300,10 +273,11 @@ impl Parser<'_> {
 
 const INCLUDE: &str = "an XInclude is not followed; add the file that it names";
 
-/// Whether the text of the last element of `path` is left out.
-fn is_aside(path: &[String]) -> bool {
-    let [.., parent, name] = path else { return false };
-    ASIDES.contains(&name.as_str()) || parent == "choice" && REPLACED.contains(&name.as_str())
+/// The length of `before` less a hyphen that only breaks a word. That of `Nord-Amerika` stays.
+fn without_hyphen(before: &str, after: &str) -> Option<usize> {
+    let kept = before.strip_suffix(['-', '‐', '⸗', '='])?;
+    (kept.ends_with(char::is_alphabetic) && after.starts_with(char::is_lowercase))
+        .then_some(kept.len())
 }
 
 /// An attribute of a word. Before TEI had `pos`, files put that in `type`.

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
+use quick_xml::Reader;
+use quick_xml::escape::unescape_with;
 use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
 
+use super::entities::Entities;
 use crate::input::writer::Attributes;
 use crate::input::{MAX_NAME, tag::decode_entities};
 
@@ -21,6 +23,7 @@ pub enum Node<'a> {
 pub struct Xml<'a> {
     text: &'a str,
     reader: Reader<&'a [u8]>,
+    pub entities: Entities,
     /// The names of the open elements.
     pub path: Vec<String>,
     /// The line on which the last node ends, and the byte up to which lines are counted.
@@ -32,7 +35,14 @@ impl<'a> Xml<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut reader = Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
-        Self { text, reader, path: Vec::new(), line: 1, counted: 0 }
+        Self {
+            text,
+            reader,
+            entities: Entities::new(text.len()),
+            path: Vec::new(),
+            line: 1,
+            counted: 0,
+        }
     }
 
     /// The next node, or `None` at the end of the file.
@@ -56,14 +66,11 @@ impl<'a> Xml<'a> {
                 }
                 Event::Text(text) => Node::Text(text.into_inner()),
                 Event::CData(text) => Node::Text(text.into_inner()),
-                Event::GeneralRef(name) => match decode_entities(&format!("&{};", &*name)) {
-                    Cow::Owned(character) => Node::Text(character.into()),
-                    Cow::Borrowed(entity) => {
-                        return Err(format!(
-                            "{entity:?} is not one of XML's own entities; expand it first, as xmllint --noent does"
-                        ));
-                    }
-                },
+                Event::GeneralRef(name) => Node::Text(self.entity(&name)?.into()),
+                Event::DocType(doctype) => {
+                    self.entities.declare(&doctype)?;
+                    continue;
+                }
                 Event::Eof => {
                     return self
                         .path
@@ -75,6 +82,18 @@ impl<'a> Xml<'a> {
         }
     }
 
+    fn entity(&self, name: &str) -> Result<String, String> {
+        let text = match decode_entities(&format!("&{name};")) {
+            Cow::Owned(character) => Some(character),
+            Cow::Borrowed(_) => self.entities.resolve(name).map(String::from),
+        };
+        self.entities.check()?;
+        text.ok_or_else(|| {
+            let name: String = name.chars().take(40).collect();
+            format!("the entity &{name}; is not declared as text in this file; expand it first, as xmllint --noent --loaddtd does")
+        })
+    }
+
     fn start(&mut self, start: &BytesStart<'_>) -> Result<Node<'a>, String> {
         let name = start.local_name().into_inner();
         if self.path.len() == MAX_DEPTH || name.len() > MAX_NAME {
@@ -82,16 +101,18 @@ impl<'a> Xml<'a> {
                 "an element lies more than {MAX_DEPTH} deep, or has a name of over {MAX_NAME} bytes"
             ));
         }
+        self.path.push(name.into());
         let mut attributes = Attributes::default();
         for attribute in start.attributes() {
             let attribute = attribute.map_err(malformed)?;
             if attribute.key.as_namespace_binding().is_none() {
+                let value = unescape_with(&attribute.value, |name| self.entities.resolve(name));
+                self.entities.check()?;
                 let value =
-                    attribute.normalized_value(XmlVersion::Implicit1_0).map_err(malformed)?;
+                    value.map_err(malformed)?.replace("\r\n", " ").replace(['\t', '\n', '\r'], " ");
                 attributes.set(attribute.key.local_name().into_inner(), &value)?;
             }
         }
-        self.path.push(name.into());
         Ok(Node::Start(name.into(), attributes))
     }
 

@@ -1,0 +1,97 @@
+//! What `add` says when it is done.
+
+use serde_json::{Value, json};
+use sirenia_corpus::build::Structure;
+use sirenia_corpus::input::Note;
+use sirenia_node::Addition;
+
+use super::{MOST_SHOWN, sized, source_lines, sources_json};
+use crate::output::Report;
+use crate::output::text::{counted, grouped};
+
+/// How much of the first token's values is shown.
+const SAMPLE_CHARACTERS: usize = 20;
+
+/// `next` is a command to try.
+pub fn summary(corpus: &str, addition: &Addition, dry_run: bool, next: &str) -> Report<'static> {
+    let Addition { added, skipped, replaced, left_out, structures, .. } = addition;
+    let say = |done, wish| if dry_run { wish } else { done };
+    let documents: u64 = added.iter().map(|source| source.documents).sum();
+    let mut above = Vec::new();
+    if !replaced.is_empty() {
+        above.push(format!("{} {}:", say("took out", "would take out"), sized(replaced)));
+        above.extend(source_lines(replaced, MOST_SHOWN));
+    }
+    if !skipped.is_empty() {
+        let verb = say("skipped", "would skip");
+        above.push(format!("{verb} {} that {corpus} has already:", sized(skipped)));
+        above.extend(source_lines(skipped, MOST_SHOWN));
+    }
+    if !left_out.is_empty() {
+        let files = counted(left_out.len() as u64, "stray file");
+        above.push(format!("{} {files}:", say("skipped", "would skip")));
+        above.extend(left_out.iter().take(MOST_SHOWN).map(|note| format!("  {note}")));
+        let rest = left_out.len().saturating_sub(MOST_SHOWN);
+        above.extend((rest > 0).then(|| format!("  and {rest} more, which --format json lists")));
+    }
+    if !added.is_empty() {
+        let (documents, parts) =
+            (counted(documents, "document"), counted(addition.parts as u64, "part"));
+        let verb = say("added", "would add");
+        above.push(format!("{verb} {} and {documents}, in {parts}", sized(added)));
+        above.extend(content(addition));
+    }
+    let tokens = counted(addition.tokens, "token");
+    above.push(format!("{corpus} {} {tokens}", say("has", "would have")));
+    above.push(match dry_run {
+        true => "nothing was added; run this again without --dry-run".into(),
+        false => format!("try: {next}"),
+    });
+    let structure =
+        |it: &Structure| json!({"name": it.name, "count": it.count, "attributes": it.attributes});
+    Report { above, ..Report::default() }
+        .field("corpus", corpus)
+        .field("version", addition.version.clone())
+        .field("dry_run", dry_run)
+        .field("tokens", addition.tokens)
+        .field("documents_added", documents)
+        .field("attributes", addition.schema.columns.clone())
+        .field("structures", structures.iter().map(structure).collect::<Value>())
+        .field("parts_added", addition.parts)
+        .field("added", sources_json(added))
+        .field("skipped", sources_json(skipped))
+        .field("replaced", sources_json(replaced))
+        .field("left_out", notes_json(left_out))
+        .field("problems", notes_json(&addition.notes))
+}
+
+/// The attributes, with the first token's values to check them by, and the structures.
+fn content(addition: &Addition) -> Vec<String> {
+    let schema = &addition.schema;
+    let attribute = |(name, value): (&String, &str)| {
+        let cut = if value.chars().count() > SAMPLE_CHARACTERS { "…" } else { "" };
+        format!("{name} ({}{cut})", value.chars().take(SAMPLE_CHARACTERS).collect::<String>())
+    };
+    let values = addition.first_token.iter().map(String::as_str).chain(std::iter::repeat(""));
+    let attributes: Vec<String> = schema.columns.iter().zip(values).map(attribute).collect();
+    let documents = match &schema.document {
+        Some(name) => format!("each <{name}>"),
+        None => "each file".into(),
+    };
+    let structure = |it: &Structure| {
+        let attributes = it.attributes.iter().flat_map(|name| [" ", name]).collect::<String>();
+        format!("  {:>12}  <{}{attributes}>", grouped(it.count), it.name)
+    };
+    let mut lines = vec![
+        format!("  attributes: {}", attributes.join(", ")),
+        format!("  documents: {documents}"),
+    ];
+    lines.extend((!addition.structures.is_empty()).then(|| "  structures:".into()));
+    lines.extend(addition.structures.iter().map(structure));
+    lines
+}
+
+fn notes_json(notes: &[Note]) -> Value {
+    let note = |Note { message, count, file, line }: &Note| json!({"message": message, "count": count, "file": file, "line": line});
+    notes.iter().map(note).collect()
+}

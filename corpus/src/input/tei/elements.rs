@@ -1,0 +1,69 @@
+//! What the elements of a text mean for its words and sentences.
+
+/// Elements that hold no running text.
+pub const SILENT: &[&str] = &[
+    "facsimile",
+    "fs",
+    "interpGrp",
+    "linkGrp",
+    "listAnnotation",
+    "sourceDoc",
+    "spanGrp",
+    "standOff",
+    "timeline",
+];
+/// Elements whose text is not the author's, or interrupts it.
+pub const ASIDES: &[&str] = &["del", "desc", "figDesc", "fw", "note", "rdg"];
+/// The readings in a `<choice>` that an editor has replaced.
+const REPLACED: &[&str] = &["abbr", "orig", "sic"];
+/// Elements that no sentence runs into or out of.
+pub const BLOCKS: &[&str] = &[
+    "ab",
+    "argument",
+    "back",
+    "body",
+    "byline",
+    "castItem",
+    "cell",
+    "closer",
+    "dateline",
+    "docAuthor",
+    "docImprint",
+    "epigraph",
+    "front",
+    "head",
+    "item",
+    "label",
+    "lg",
+    "list",
+    "opener",
+    "p",
+    "post",
+    "row",
+    "s",
+    "salute",
+    "signed",
+    "sp",
+    "speaker",
+    "stage",
+    "text",
+    "titlePart",
+    "trailer",
+    "u",
+];
+/// Elements that start a new word, unless they say `break="no"`.
+pub const BREAKS: &[&str] = &["addrLine", "cb", "gap", "l", "lb", "pb", "space"];
+
+/// Elements that hold only other elements, so that space between those is mere layout.
+const COMPACT: &[&str] = &["app", "choice", "subst"];
+
+/// Whether the text of the last element of `path` is left out.
+pub fn is_aside(path: &[String]) -> bool {
+    let [.., parent, name] = path else { return false };
+    ASIDES.contains(&name.as_str()) || parent == "choice" && REPLACED.contains(&name.as_str())
+}
+
+/// Whether text is only there to indent the children of the last element of `path`.
+pub fn is_layout(text: &str, path: &[String]) -> bool {
+    text.trim().is_empty() && path.last().is_some_and(|name| COMPACT.contains(&name.as_str()))
+}
