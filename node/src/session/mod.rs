@@ -103,24 +103,35 @@ impl Session {
             corpus.split_once('@').map_or((&*corpus, None), |(n, v)| (n, Some(v)));
         // Taken before the catalogue is read, so that no part of what that says can be deleted.
         let hold = self.folder.hold_parts();
-        let mut ledger = self.sync_on(name)?;
-        let link = self.link();
         let pin = |ledger: &Ledger| {
             let listing = match version {
                 Some(version) => past_version(ledger, name, version)?,
                 None => ledger.find(name)?.clone(),
             };
-            Pinned::new(&self.folder, link.as_ref(), listing, self.budget())
+            Pinned::new(&self.folder, self.link().as_ref(), listing, self.budget())
         };
-        let mut pinned = pin(&ledger)?;
-        if let Some(link) = link.as_ref().filter(|_| !pinned.missing().is_empty()) {
+        let is_current = |pinned: &Pinned, ledger: &Ledger| {
+            pinned.survey().nodes.iter().all(|(_, held)| held.catalogue == ledger.digest)
+        };
+        // A node is in touch already, so it greets the others only if its survey shows a need.
+        let mut ledger = self.folder.catalogue.read()?;
+        let is_node = self.link().is_some_and(|link| link.card().is_some());
+        let surveyed = is_node.then(|| pin(&ledger).ok()).flatten();
+        let mut pinned = match surveyed.filter(|pinned| is_current(pinned, &ledger)) {
+            Some(pinned) => pinned,
+            None => {
+                ledger = self.sync_on(name)?;
+                pin(&ledger)?
+            }
+        };
+        if let Some(link) = self.link().filter(|_| !pinned.missing().is_empty()) {
             link.gather_patiently();
             ledger = self.sync(|_| true)?;
             pinned = pin(&ledger)?;
         }
         // A node that has heard of a removal since may have let its copies go before it was asked.
         for _ in 0..MOST_FRESH_STARTS {
-            if pinned.survey().nodes.iter().all(|(_, held)| held.catalogue == ledger.digest) {
+            if is_current(&pinned, &ledger) {
                 break;
             }
             let before = std::mem::replace(&mut ledger, self.sync(|_| true)?);
