@@ -1,12 +1,15 @@
 //! The demo gives its tour, and leaves nothing behind however it ends.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 use rustix::process::Signal;
 
+use crate::formats::terminal;
 use crate::harness::{BINARY, Outcome, Process, Sandbox, wait_for};
+use crate::http::Client;
 
 fn command(sandbox: &Sandbox, args: &[&str]) -> Command {
     fs::create_dir_all(sandbox.path("tmp")).unwrap();
@@ -86,4 +89,21 @@ fn an_interrupt_ends_the_tour_cleanly() {
     wait_for("the six nodes", || (processes(&sandbox) >= 6).then_some(()));
     demo.signal(Signal::INT);
     assert_eq!(finish(&sandbox, demo).status.signal(), Some(Signal::INT.as_raw()));
+}
+
+#[test]
+fn in_a_terminal_the_page_stays_until_enter() {
+    let (sandbox, (ours, theirs)) = (Sandbox::new(), terminal());
+    sandbox.write("a.txt", "Tides turn.");
+    // The sandbox gives a process files for its output, so a shell hands it the terminal.
+    let mut shell = sandbox.program("sh");
+    shell.args(["-c", "exec \"$@\" >&0", "sh", BINARY, "demo", "--no-mdns", "a.txt"]);
+    fs::create_dir_all(sandbox.path("tmp")).unwrap();
+    let demo = sandbox.spawn(shell.env("TMPDIR", sandbox.path("tmp")).stdin(theirs));
+    drop(shell);
+    let mut lines = BufReader::new(&ours).lines().map(Result::unwrap);
+    let page = Client::at(lines.find(|line| line.starts_with("http://")).unwrap().trim());
+    assert_eq!(page.get("/api/count?corpus=demo&query=tides").json()["hits"], 1);
+    (&ours).write_all(b"\n").unwrap();
+    finish(&sandbox, demo).expect(0);
 }

@@ -21,19 +21,25 @@ pub fn unzipped(book: &Path, name: &str) -> String {
     std::io::read_to_string(book.by_name(name).unwrap()).unwrap()
 }
 
-/// What a command shows on a terminal of 60 columns.
-fn on_terminal(corpus: &Corpus, args: &[&str], no_color: &str) -> String {
+/// A terminal of 60 columns: the user's side, and the program's.
+pub fn terminal() -> (File, File) {
     let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
     pty::grantpt(&ours).and_then(|()| pty::unlockpt(&ours)).unwrap();
     tcsetwinsize(&ours, Winsize { ws_row: 24, ws_col: 60, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
     let name = pty::ptsname(&ours, Vec::new()).unwrap().into_string().unwrap();
+    (ours.into(), File::options().read(true).write(true).open(name).unwrap())
+}
+
+/// What a command shows on a terminal.
+fn on_terminal(corpus: &Corpus, args: &[&str], no_color: &str) -> String {
+    let (ours, theirs) = terminal();
     let mut command = corpus.folder.command(&corpus.args(args));
-    command.env("NO_COLOR", no_color).stdout(File::options().write(true).open(name).unwrap());
+    command.env("NO_COLOR", no_color).stdout(theirs);
     assert!(command.status().unwrap().success());
     drop(command);
     let mut shown = Vec::new();
     // Reading ends with an error once the other side is closed.
-    let _ = File::from(ours).read_to_end(&mut shown);
+    let _ = { ours }.read_to_end(&mut shown);
     String::from_utf8(shown).unwrap().replace('\r', "")
 }
 

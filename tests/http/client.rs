@@ -37,7 +37,12 @@ fn agent() -> Agent {
 impl Client {
     /// The owner's client.
     pub fn of(node: &Node) -> Self {
-        let page = node.ready["http"].as_str().unwrap().strip_prefix("http://").unwrap();
+        Self::at(node.ready["http"].as_str().unwrap())
+    }
+
+    /// A client for the address of a page, with its token.
+    pub fn at(page: &str) -> Self {
+        let page = page.strip_prefix("http://").unwrap();
         let (address, token) = page.split_once("/#token=").unwrap();
         let (address, token, (description, headers)) =
             (address.into(), Some(token.into()), Default::default());

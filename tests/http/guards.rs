@@ -106,3 +106,14 @@ fn a_body_past_the_limit_is_refused_before_it_is_sent() {
         assert_eq!(&status, b"HTTP/1.1 413");
     }
 }
+
+#[test]
+fn the_page_needs_no_token_and_is_fetched_once() {
+    let (_node, owner) = serve(&Folder::alone(), &[]);
+    let stranger = owner.with_token(None);
+    let page = stranger.get("/").expect(200);
+    assert_eq!(page.header("content-type"), "text/html; charset=utf-8");
+    assert!(stranger.get("/main.js").expect(200).header("content-type").contains("javascript"));
+    stranger.with_header("If-None-Match", page.header("etag")).get("/").expect(304);
+    stranger.get("/../package.json").expect(404);
+}

@@ -7,7 +7,7 @@ mod load;
 mod public;
 mod stopping;
 
-use self::client::Client;
+pub use self::client::Client;
 use crate::harness::{Folder, Node, Sandbox, rows};
 use crate::layouts::files;
 

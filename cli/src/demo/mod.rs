@@ -7,12 +7,13 @@ mod stage;
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use rustix::termios::{QueueSelector, tcflush};
 use serde_json::Value;
 use sirenia_corpus::input::{self, Inputs};
 use sirenia_node::LEAF_GRACE;
@@ -35,7 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// Start six nodes on this machine, give them a text, and ask them some questions
 ///
 /// Everything happens in a temporary folder with a key of its own, on loopback, and is removed
-/// at the end.
+/// at the end. In a terminal the nodes stay up for their page until you press Enter.
 #[derive(Args)]
 pub struct Demo {
     /// Your own files or folders [default: a sample text]
@@ -77,7 +78,7 @@ struct Tour {
 impl Tour {
     /// Takes the stage down when it returns.
     fn give(mut self, files: Vec<PathBuf>, reading: Reading) -> Result<()> {
-        self.meet()?;
+        let page = self.meet()?;
         if files.is_empty() {
             self.say(
                 "The sample text was written for this demo, and its tags are model-labelled.",
@@ -113,20 +114,36 @@ impl Tour {
         progress::while_waiting("waiting", wait)?;
         self.tell("The keywords are now shared out among the nodes, wherever the text lies.")?;
         self.show(&["peers"])?;
+        page.map_or(Ok(()), |address| self.offer(&address))?;
         self.say("That is all. The nodes stop, and their folders are removed.")?;
-        self.tell("To keep a corpus: sirenia add NAME FILE…   To share it: sirenia node")
+        self.tell(
+            "To keep a corpus: sirenia add NAME FILE…   To share it and get its page: sirenia node",
+        )
     }
 
-    fn meet(&mut self) -> Result<()> {
+    fn offer(&self, address: &str) -> Result<()> {
+        // What was typed during the tour must not end it.
+        tcflush(io::stdin(), QueueSelector::IFlush)?;
+        self.say("The same questions, and the mesh itself, are in your browser at")?;
+        self.tell(address)?;
+        self.tell("Press Enter to stop the nodes.")?;
+        self.stage.wait_for_enter()
+    }
+
+    /// Gives the address of the first node's page, if someone is there to open it.
+    fn meet(&mut self) -> Result<Option<String>> {
         self.say("Six nodes start, each a process with its own folder. None is given an address.")?;
-        NODES.iter().try_for_each(|name| self.stage.start_node(name))?;
+        let attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+        let page = self.stage.start_node(NODES[0], attended)?;
+        NODES[1..].iter().try_for_each(|name| self.stage.start_node(name, false).map(drop))?;
         let all = |peers: &Value| rows(peers).len() == NODES.len();
         for name in NODES {
             self.stage
                 .ask_until(name, &["peers"], PATIENCE, all)
                 .context("the nodes did not meet")?;
         }
-        self.tell(&format!("{} have found each other.", NODES.join(", ")))
+        self.tell(&format!("{} have found each other.", NODES.join(", ")))?;
+        Ok(page)
     }
 
     fn write_sample(&self) -> Result<Vec<PathBuf>> {

@@ -89,11 +89,13 @@ impl Stage {
         command
     }
 
-    /// Starts a node in the folder `name`, and returns when it is ready.
-    pub fn start_node(&mut self, name: &str) -> Result<()> {
+    /// Starts a node in the folder `name`, and returns when it is ready. With `page` it serves
+    /// that too, and gives the address.
+    pub fn start_node(&mut self, name: &str, page: bool) -> Result<Option<String>> {
         let [said, log] = ["out", "log"].map(|stream| self.path(&format!("{name}.{stream}")));
-        let args = ["node", "--listen", "/ip4/127.0.0.1/tcp/0", "--http", "off", "--name", name];
+        let args = ["node", "--listen", "/ip4/127.0.0.1/tcp/0", "--name", name, "--format=json"];
         let mut command = self.command(name, &args);
+        command.args(["--http", if page { "127.0.0.1:0" } else { "off" }]);
         command.stdin(Stdio::null()).stdout(File::create(&said)?).stderr(File::create(&log)?);
         let mut node = Process(command.spawn()?);
         self.wait(|| {
@@ -103,7 +105,14 @@ impl Stage {
             Ok(fs::read(&said)?.contains(&b'\n').then_some(()))
         })?;
         self.nodes.push(node);
-        Ok(())
+        let ready: Value = serde_json::from_slice(&fs::read(&said)?)?;
+        Ok(ready["http"].as_str().map(String::from))
+    }
+
+    /// Keeps the nodes up until a line is typed, the input ends or a signal comes.
+    pub fn wait_for_enter(&self) -> Result<()> {
+        let reader = std::thread::spawn(|| std::io::stdin().read_line(&mut String::new()));
+        self.wait(|| Ok(reader.is_finished().then_some(())))
     }
 
     /// Runs a command in a folder, with its output where ours goes.
