@@ -145,6 +145,7 @@ export interface NodeInfo {
   peer_id: string;
   release: string;
   access: "owner" | "public";
+  limits: { context: number } | null;
 }
 
 /** The reply of each command that is no question. */

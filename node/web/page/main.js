@@ -40,10 +40,15 @@ let last;
 let showing = "";
 
 const box = new SearchBox((query) => {
-  const state = current();
-  const view = viewNamed(state.view).about === "hits" ? state.view : FIRST_VIEW;
-  go(changed(state, { query, view, steps: query === state.query ? state.steps : [] }));
+  const state = withQuery(query);
+  go(viewNamed(state.view).about === "hits" ? state : { ...state, view: FIRST_VIEW });
 });
+
+/** @param {string} query Steps belong to their query, and go with it. */
+function withQuery(query) {
+  const state = current();
+  return changed(state, { query, steps: query === state.query ? state.steps : [] });
+}
 
 /** @param {AbortSignal} signal */
 async function connect(signal) {
@@ -135,10 +140,15 @@ async function open(signal) {
   return (corpus = box.corpus = opened);
 }
 
+/** @param {Corpus} corpus */
+function passage(corpus) {
+  return showPassage(current(), corpus, node?.limits?.context);
+}
+
 async function show() {
   if (takeToken()) [corpus, showing] = [undefined, ""];
   let state = current();
-  if (corpus && address({ ...state, line: "" }) === showing) return showPassage(state, corpus);
+  if (corpus && address({ ...state, line: "" }) === showing) return passage(corpus);
 
   const signal = requests.next();
   box.show(state.query);
@@ -156,9 +166,9 @@ async function show() {
         message: "the search was stopped before it had an answer",
       });
     };
-    if (!state.line) void showPassage(state, opened);
+    if (!state.line) void passage(opened);
     last = (await showView({ state, corpus: opened, corpora, node, last, signal }, stop)) ?? last;
-    if (state.line && !signal.aborted) await showPassage(current(), opened);
+    if (state.line && !signal.aborted) await passage(opened);
   } catch (error) {
     if (signal.aborted) return;
     const failure = Failure.from(error);
@@ -192,7 +202,7 @@ function frame(state) {
 
 function pickSubcorpus() {
   if (!corpus) return;
-  const done = (/** @type {string} */ subcorpus) => go(changed(current(), { subcorpus }));
+  const done = (/** @type {string} */ subcorpus) => go({ ...withQuery(box.typed()), subcorpus });
   chooseSubcorpus({
     corpus,
     title: "Subcorpus",

@@ -108,7 +108,9 @@ export async function showView(context, stop) {
     summary,
     counting
       ? h("strong", { class: "faint counting" }, "Counting…")
-      : answer && size(state, answer),
+      : answer
+        ? size(state, answer, shown.place)
+        : h("strong", { class: "faint" }, view.title),
   );
   if (!counting) return answer;
 

@@ -51,7 +51,10 @@ const LISTS = /** @type {[string, Record<string, string>, boolean?][]} */ ([
   ["documents", { view: "documents", q: "river" }, true],
   ["words", { view: "words", "words.pattern": '".*[^a-z].*"' }, true],
   ["n-grams", { view: "ngrams", in: REED, "ngrams.n": "2" }],
-  ["n-grams of several lengths", { view: "ngrams", "ngrams.n": "2..4" }],
+  [
+    "n-grams of several lengths",
+    { view: "ngrams", "ngrams.n": "2..4", "ngrams.punctuation": "yes" },
+  ],
   ["keywords", { view: "keywords", in: REED }, true],
   ["key phrases", { view: "keywords", in: REED, "keywords.n": "2" }],
 ]);
@@ -119,7 +122,13 @@ test("every list is exported whole", async (t) => {
     keywords: ["keywords", "tales"],
   };
   for (const [view, command] of Object.entries(lists)) {
-    await reader.visit({ view, q: "the *", in: REED, "trend.step": "1" });
+    await reader.visit({
+      view,
+      q: "the *",
+      in: REED,
+      "trend.step": "1",
+      "ngrams.punctuation": "yes",
+    });
     const { rows } = /** @type {{ rows: unknown[] }} */ (
       await near.run(...command, "--in", REED, "--limit", "all")
     );

@@ -7,6 +7,9 @@ import { address, current, go } from "../core/address.js";
 import { h, value } from "../core/dom.js";
 import { direction, whole } from "../core/format.js";
 
+/** The words shown at each end of a hit as long as a document. Its passage has the rest. */
+const ENDS = 60;
+
 /** Punctuation that wants no space before it when lines are running text. */
 const CLOSING = /^[.,;:!?)\]”،؟]/;
 
@@ -38,7 +41,7 @@ export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
         h("span", {}, sorted === "left" ? keyed(left, key, true) : left),
       ),
       " ",
-      h("mark", { class: "node" }, node),
+      h("mark", { class: "node" }, abridged(node)),
       !CLOSING.test(right) && " ",
       h("span", { class: "right" }, sorted === "right" ? keyed(right, key, false) : right),
     );
@@ -57,6 +60,14 @@ export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
     );
   });
   return h("div", { class: sentences ? "kwic sentences" : "kwic" }, lines);
+}
+
+/** @param {string} hit */
+function abridged(hit) {
+  const words = hit.split(" ");
+  return words.length > 2 * ENDS
+    ? words.toSpliced(ENDS, words.length - 2 * ENDS, "[…]").join(" ")
+    : hit;
 }
 
 /**

@@ -30,8 +30,9 @@ export function closePassage() {
 /**
  * @param {State} state
  * @param {Corpus} corpus
+ * @param {number} [widest] The most context that the node gives this reader.
  */
-export async function showPassage(state, corpus, reach = FIRST_REACH) {
+export async function showPassage(state, corpus, widest = WIDEST, reach = FIRST_REACH) {
   const signal = requests.next();
   const [, start, end] = (/^(\d+)-(\d+)$/.exec(state.line) ?? []).map(Number);
   for (const row of document.querySelectorAll(".line")) {
@@ -47,14 +48,17 @@ export async function showPassage(state, corpus, reach = FIRST_REACH) {
     { class: "button quiet square close", ...named, onclick: closePassage },
     icon("close"),
   );
-  const wider = button("More context", () => void showPassage(state, corpus, reach * WIDER));
-  Object.assign(wider, { id: "wider", disabled: reach * WIDER > WIDEST });
+  const wider = button(
+    "More context",
+    () => void showPassage(state, corpus, widest, reach * WIDER),
+  );
+  Object.assign(wider, { id: "wider", hidden: reach >= widest });
 
   // A hit of no tokens is shown at the token that follows it.
   const [first, length] = [Math.min(start, corpus.info.tokens - 1), Math.max(1, end - start)];
   const place = { corpus: state.corpus, partial: state.partial };
   const hit = { ...place, query: `[#${first}] []{${length - 1}}` };
-  const [context, columns] = [String(reach), corpus.columns.slice(1, LEVELS)];
+  const [context, columns] = [String(Math.min(reach, widest)), corpus.columns.slice(1, LEVELS)];
   try {
     const [lines, text, tokens] = await Promise.all([
       ask({ command: "search", parameters: { ...hit, context, refs: corpus.textTypes } }, signal),
@@ -102,9 +106,13 @@ export async function showPassage(state, corpus, reach = FIRST_REACH) {
 /**
  * The running text has the spaces, or their lack, at the hit's edges; the line has the hit's place.
  * @param {Line} line
- * @param {string} text
+ * @param {string} running
  */
-function prose({ left, node }, text) {
+function prose({ left, node, right }, running) {
+  const fits =
+    running.startsWith(left) && running.endsWith(right) && running.includes(node, left.length);
+  // A public reader's line may be cut otherwise than the text.
+  const text = fits ? running : `${left} ${node} ${right}`;
   const start = text.indexOf(node, left.length);
   const pieces = [text.slice(0, start), h("mark", {}, node), text.slice(start + node.length)];
   return h("p", { class: "prose", dir: direction(text), tabindex: 0 }, pieces);

@@ -29,7 +29,7 @@ export class SearchBox {
     this.#input.form?.addEventListener("submit", (event) => {
       event.preventDefault();
       this.#close();
-      search(this.#input.value.trim());
+      search(this.typed());
     });
     this.#input.addEventListener("input", () => {
       this.#reflect();
@@ -42,12 +42,18 @@ export class SearchBox {
     this.#list.addEventListener("mousedown", (event) => event.preventDefault());
   }
 
+  typed() {
+    return this.#input.value.trim();
+  }
+
   /**
-   * Follows the address. What is being typed stays for as long as the query there does.
+   * Follows the address, so that rows never stand under another query than their own. Only what
+   * is being typed, or is the first search, is left alone.
    * @param {string} query
    */
   show(query) {
-    if (query !== this.#shown) this.#input.value = this.#shown = query;
+    const abandoned = query !== "" && document.activeElement !== this.#input;
+    if (query !== this.#shown || abandoned) this.#input.value = this.#shown = query;
     this.#reflect();
   }
 
@@ -56,7 +62,7 @@ export class SearchBox {
    * @param {Refusal} refusal
    */
   mark(refusal) {
-    if (refusal.text !== this.#input.value.trim().normalize()) return;
+    if (refusal.text !== this.typed().normalize()) return;
     this.#input.value = refusal.text;
     this.#input.setAttribute("aria-invalid", "true");
     fill(this.#mirror, marked(refusal));

@@ -12,15 +12,19 @@ import { action, notice } from "./states.js";
 /**
  * @param {State} state
  * @param {Answer} answer
+ * @param {string} place
  */
-export function size(state, { hits, tokens, reference_tokens: reference, complete }) {
+export function size(
+  state,
+  { hits, tokens, reference_tokens: reference, complete },
+  place = state.subcorpus ? "in the subcorpus" : "in the corpus",
+) {
   /** @type {(figure: string, detail: string) => HTMLElement[]} */
   const said = (figure, detail) => [
     h("strong", {}, figure),
     h("span", {}, detail, !complete && ", incomplete"),
   ];
   if (hits == null) {
-    const place = state.subcorpus ? "in the subcorpus" : "in the corpus";
     return said(
       counted(tokens, "token"),
       reference === undefined ? place : `against ${whole(reference)}`,

@@ -60,8 +60,8 @@ export const collocations = {
       number("left", sides.left, 0),
       number("right", sides.right, 0),
       tag ? text("only", `Only ${tag}`, "any; N* or CQL") : text("only", "Only", "a token in CQL"),
-      number("count", "Least together"),
-      number("freq", "Least in all"),
+      number("count", "Min. together"),
+      number("freq", "Min. in all"),
     ];
   },
 

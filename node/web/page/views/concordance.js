@@ -15,7 +15,7 @@ import { pager } from "../parts/pager.js";
 import { noHits, noRows } from "../parts/states.js";
 
 /** The tokens on each side of a hit, which fill a wide screen. */
-const REACH = 18;
+const REACH = 25;
 
 /** @param {Context} context */
 function options({ state, corpus }) {
@@ -77,7 +77,7 @@ export const concordance = {
     const shown = {
       ...hits(state),
       sort,
-      context: sentences ? "1:s" : String(REACH),
+      context: sentences ? "1:s" : String(Math.min(REACH, context.node.limits?.context ?? REACH)),
       show: chosen.show === "none" ? [] : [corpus.columns[0] ?? "word", chosen.show],
     };
     // In the order of the text the first lines need not wait for the count.

@@ -91,7 +91,7 @@ export const keywords = {
         ["10", "middling words"],
         ["100", "common words"],
       ]),
-      number("documents", "Least documents"),
+      number("documents", "Min. documents"),
     ];
   },
 

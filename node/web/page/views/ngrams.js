@@ -5,6 +5,7 @@
 /** @import { Column } from "../parts/table.js" */
 /** @import { Context, View } from "./view.js" */
 import { optionsOf } from "../core/address.js";
+import { isCql } from "../core/cql.js";
 import { linesOfRuns, scope } from "../core/questions.js";
 import { controls, fieldChoices } from "../parts/controls.js";
 import { keyColumns, RATE, table } from "../parts/table.js";
@@ -14,7 +15,19 @@ const SIZES = ["2", "3", "4", "5", "6", "2..4", "3..5"];
 
 /** @param {Context} context */
 function options({ state }) {
-  return optionsOf(state, { n: "3", attr: "lc", least: "2" });
+  return optionsOf(state, { n: "3", attr: "lc", least: "2", punctuation: "no" });
+}
+
+/**
+ * The words of the subcorpus as a subcorpus of their own, which punctuation cuts into stretches.
+ * There is none for keys that do not show which tokens are words, or within a saved query.
+ * @param {Context} context
+ */
+function wordsAlone(context) {
+  const { subcorpus } = context.state;
+  if (!["lc", "word"].includes(options(context).attr) || (subcorpus && !isCql(subcorpus)))
+    return "";
+  return String.raw`[lc=".*[\p{L}\p{N}].*"]` + (subcorpus && ` within (${subcorpus})`);
 }
 
 /** @type {View} */
@@ -31,17 +44,29 @@ export const ngrams = {
         SIZES.map((it) => [it, it.replace("..", "–")]),
       ),
       select("attr", "List", fieldChoices(context.corpus.attributes)),
-      number("least", "Least"),
+      wordsAlone(context) !== "" &&
+        select("punctuation", "Punctuation", [
+          ["no", "left out"],
+          ["yes", "counted"],
+        ]),
+      number("least", "Min. frequency"),
     ];
   },
 
   async show(context) {
     const { state } = context;
-    const { n, attr, least } = options(context);
+    const { n, attr, least, punctuation } = options(context);
+    const words = punctuation === "no" ? wordsAlone(context) : "";
     /** @type {Question<"ngrams">} */
     const question = {
       command: "ngrams",
-      parameters: { ...scope(state), n, attr: [attr], "min-count": least },
+      parameters: {
+        ...scope(state),
+        in: words || state.subcorpus,
+        n,
+        attr: [attr],
+        "min-count": least,
+      },
     };
     const [answer, lines] = await Promise.all([
       askPage(context, question),
@@ -59,6 +84,7 @@ export const ngrams = {
       columns,
       open: ({ key }) => lines(state, key[0] ?? ""),
     });
-    return paged(state, question, answer, list, "No run of this length occurs so often.");
+    const shown = paged(state, question, answer, list, "No run of this length occurs so often.");
+    return words ? { ...shown, place: "that are not punctuation" } : shown;
   },
 };

@@ -97,14 +97,18 @@ function card({ state, signal }, [query, meaning]) {
  */
 async function examples({ state, corpus, signal }) {
   const { rows } = await ask(
-    { command: "words", parameters: { ...scope(state), limit: 500 } },
+    { command: "words", parameters: { ...scope(state), limit: 1000 } },
     signal,
   );
   const words = rows.map(({ key }) => key[0] ?? "").filter((it) => /^[\p{L}\p{M}]+$/u.test(it));
-  // The commonest words of all are those of grammar, which make dull examples.
-  const later = words.slice(words.length / 2);
-  const word = later.find((it) => it.length >= 7) ?? later[0];
-  if (!word) throw new Error("the corpus has no words");
+  // The commonest words, and the short ones, are those of grammar, which make dull examples.
+  const later = words.slice(words.length >> 1);
+  const long = later.filter((it) => it.length >= 7);
+  const pool = long.length ? long : later;
+  /** @param {number} nth */
+  const pick = (nth) => pool[nth % pool.length];
+  const [single, word] = [pick(0), pick(1)];
+  if (!single || !word) throw new Error("the corpus has no words");
 
   const { tag, hasSentences } = corpus;
   const base = corpus.attributes.includes("lemma") ? "lemma" : "lc";
@@ -117,13 +121,18 @@ async function examples({ state, corpus, signal }) {
     key.slice(0, 2).every((it) => /^[\p{L}\p{M}]+$/u.test(it)),
   );
   const [second, first, lemma = word, before = ""] = phrase?.key ?? [];
-  const [letters, exact] = [Array.from(word), `[${base}=${quoted(literal(lemma))}]`];
-  const half = Math.ceil(letters.length / 2);
+  const exact = `[${base}=${quoted(literal(lemma))}]`;
+  /** @param {(letters: string[]) => string[]} end */
+  const commonest = (end) => {
+    const ends = pool.map((it) => end(Array.from(it)).join(""));
+    const count = (/** @type {string} */ it) => ends.filter((other) => other === it).length;
+    return ends.reduce((best, it) => (count(it) > count(best) ? it : best));
+  };
   /** @type {([string, string] | false)[]} */
   const all = [
-    [word, base === "lemma" ? "A word, in any case and form" : "A word, in any letter case"],
-    [`${letters.slice(0, half).join("")}*`, "Words that start so"],
-    [`*${letters.slice(-half).join("")}`, "Words that end so"],
+    [single, base === "lemma" ? "A word, in any case and form" : "A word, in any letter case"],
+    [`${commonest((it) => it.slice(0, 4))}*`, "Words that start so"],
+    [`*${commonest((it) => it.slice(-4))}`, "Words that end so"],
     first !== undefined && [`${first} ${word}`, "A phrase"],
     second !== undefined && [`${second} * ${word}`, "Any word in the gap"],
     phrase !== undefined &&

@@ -41,8 +41,8 @@ export const words = {
         ["key", "A to Z"],
         ["ending", "ending"],
       ]),
-      number("least", "Least"),
-      number("most", "Most"),
+      number("least", "Min."),
+      number("most", "Max."),
       text("except", "Without", "one, another"),
     ];
   },
