@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::encoded;
-use super::{Client, pair, serve};
-use crate::harness::{Sandbox, rows};
+use super::{Client, add, pair, serve};
+use crate::harness::{Folder, Sandbox, rows, wait_for};
+use crate::limits::{PAIRS, long_text};
 
 const CLIENTS: usize = 50;
 
@@ -50,6 +51,20 @@ fn fifty_clients_at_once_all_get_their_answers() {
     let paths = ["search?query=cat&sort=right", "words?pattern=ca*"]
         .map(|it| format!("/api/{it}&corpus=c"));
     assert_eq!(crowd(&client, CLIENTS, 2, &paths).concat().len(), CLIENTS * 4);
+}
+
+#[test]
+fn a_light_question_passes_twenty_heavy_ones() {
+    let folder = Folder::alone();
+    add(&folder, "c", "a", &long_text(0));
+    let (_node, client) = serve(&folder, &[]);
+    let light = || client.ask("count", json!({"corpus": "c", "query": r#""w1" "w2""#}));
+    let (alone, running) = (light(), || client.metric("sirenia_http_questions_running"));
+    let heavy = format!("GET /api/count?corpus=c&query={} HTTP/1.1", encoded(PAIRS));
+    let _sockets = [(); 20].map(|()| client.open(&heavy, ""));
+    wait_for("the heavy questions", || (running() == 20.0).then_some(()));
+    assert_eq!(light()["hits"], alone["hits"]);
+    assert!(running() >= 20.0);
 }
 
 #[test]

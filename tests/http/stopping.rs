@@ -99,8 +99,8 @@ fn stalled_clients_are_dropped_and_a_full_queue_says_when_to_come_back() {
     let (_node, client) = serve(&folder, &[]);
     let mut silent = TcpStream::connect(&client.address).unwrap();
     let mut bodiless = client.open("POST /api/list HTTP/1.1", "Content-Length: 10\r\n");
-    let stalled = [(); 16].map(|()| client.open(&format!("{LONG} HTTP/1.1"), ""));
-    wait_for("every turn to be taken", || (client.metric(RUNNING) == 16.0).then_some(()));
+    let stalled = [(); 64].map(|()| client.open(&format!("{LONG} HTTP/1.1"), ""));
+    wait_for("every turn to be taken", || (client.metric(RUNNING) == 64.0).then_some(()));
     let waited = client.get("/api/list");
     assert!(waited.status == 200 || waited.status == 503 && waited.header("retry-after") == "6");
     wait_for("the downloads to end", || (client.metric(RUNNING) == 0.0).then_some(()));

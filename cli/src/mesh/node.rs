@@ -1,5 +1,7 @@
 //! The `node` command.
 
+use std::io::Read;
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -9,15 +11,15 @@ use clap::Args;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
+use signal_hook::low_level::pipe;
 use sirenia_node::{Config, Multiaddr, Node, NodeOptions, REPAIR_AFTER, Server, ServerOptions};
 
 use super::http::Http;
 use crate::options::Options;
 use crate::output::{Output, Report};
-use crate::progress::note;
 
-/// How often the node is looked after while it runs.
-const WATCH: Duration = Duration::from_millis(100);
+/// How often the node looks whether its folder has a new key. A signal wakes it at once.
+const WATCH: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Run {
@@ -37,10 +39,13 @@ pub struct Run {
 impl Run {
     pub fn run(self, options: &Options, output: Output) -> Result<()> {
         let stop = Arc::new(AtomicBool::new(false));
+        let (mut alarm, bell) = UnixStream::pair()?;
+        alarm.set_read_timeout(Some(WATCH))?;
         for signal in [SIGINT, SIGTERM] {
             // A second signal does not wait for the node to stop.
             flag::register_conditional_default(signal, stop.clone())?;
             flag::register(signal, stop.clone())?;
+            pipe::register(signal, bell.try_clone()?)?;
         }
         // Each peer takes a file descriptor. If this fails, the usual limit will do.
         let files = getrlimit(Resource::Nofile);
@@ -53,14 +58,13 @@ impl Run {
         let mut server = serve(&node, &mut serving)?;
         output.for_a_secret(options)?.print(ready(&node, server.as_ref())?)?;
         while !stop.load(Relaxed) {
-            std::thread::sleep(WATCH);
-            if node.is_outdated() {
+            if alarm.read(&mut [0]).is_err() && node.is_outdated() {
                 drop(server);
                 drop(node);
                 let config = Config { key_file: None, peers: Vec::new(), ..options.config()? };
                 node = Node::start(config, settings.clone())?;
                 server = serve(&node, &mut serving)?;
-                note("the folder has a new mesh key, which this node now uses");
+                tracing::info!("the folder has a new mesh key, which this node now uses");
             }
         }
         Ok(())

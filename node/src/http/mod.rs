@@ -45,7 +45,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use sirenia_corpus::{Error, Result};
+use sirenia_corpus::{Error, Result, STACK_BYTES};
 use tokio::runtime::{self, Runtime};
 
 use self::failure::Failure;
@@ -54,8 +54,6 @@ use self::metrics::Metrics;
 use self::visitor::{Turns, Visitor};
 use crate::{Node, Public, Session};
 
-/// Planning and matching recurse as deep as a query may nest.
-const STACK_BYTES: usize = 8 << 20;
 /// How long a server that stops waits for its cancelled questions to end.
 const LAST_WORK: Duration = Duration::from_secs(10);
 

@@ -12,13 +12,13 @@ use super::{Failure, STACK_BYTES, Site};
 use crate::Access;
 use crate::access::{Reader, Refusal};
 
-/// The questions that are worked on at once: the owner's, and apart from them public readers'.
-const OWNER_TURNS: usize = 16;
+/// The questions that are worked on at once: the owner's, and apart from them public readers'. The
+/// owner's share threads and memory with the rounds of peers, where a light one passes heavy ones.
+const OWNER_TURNS: usize = 64;
 const PUBLIC_TURNS: usize = 4;
 /// How long a question waits for its turn.
 const QUEUE: Duration = Duration::from_secs(30);
-/// A question gets this share of the node's memory: the owner's, and a public reader's.
-const OWNER_SHARE: usize = 4;
+/// A public reader's question gets this share of the node's memory.
 const PUBLIC_SHARE: usize = 16;
 
 pub struct Turns {
@@ -156,8 +156,9 @@ impl Ticket {
         let Self { site, reader } = self;
         let allowed = reader.as_ref().map(|it| Instant::now() + it.limits().timeout());
         let whole = site.session.folder().budget(asked.into_iter().chain(allowed).min());
-        let memory = whole.memory() / if reader.is_some() { PUBLIC_SHARE } else { OWNER_SHARE };
-        let budget = Budget::new(memory, whole.deadline(), whole.scratch().into());
+        let share =
+            || Budget::new(whole.memory() / PUBLIC_SHARE, whole.deadline(), whole.scratch().into());
+        let budget = if reader.is_some() { share() } else { whole };
         let session = site.session.within(budget.clone());
         let task = tokio::task::spawn_blocking(move || {
             let _turns = turns;

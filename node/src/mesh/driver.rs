@@ -149,7 +149,7 @@ impl Driver {
                 self.mesh.mention(match error {
                     ListenError::Denied { .. } => "busy: turning connections away".into(),
                     ListenError::Transport(_) => {
-                        format!("a peer at {host} failed the handshake: its key may be wrong")
+                        format!("a peer at {host} failed the handshake: it gave up, or its key may be wrong")
                     }
                     _ => return,
                 });

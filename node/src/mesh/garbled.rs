@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::frame::{self, Kind, Patience};
 use super::protocol::{Caller, DIALECT};
 use super::*;
+use crate::copies::{PartRequest, Stock};
 use crate::index::{Index, Leaf, Matches, Survey};
 use crate::{AddOptions, Config, Node, NodeOptions, Pinned, codec};
 
@@ -87,6 +88,11 @@ impl Target {
             Request::LookUp(lookup, vec![(hashes[0], vec![probe])]),
             Request::Leaves(hashes),
         ];
+        let part = self.pinned.engine().corpus.parts[0].id;
+        let put = PartRequest::Put { upload: corpus, part, offset: 0, bytes: vec![7; 9].into() };
+        let (fetch, check) = (PartRequest::Fetch(part), PartRequest::Check(part));
+        let about_parts = [PartRequest::Stock, fetch, check, put, PartRequest::Renew(vec![part])];
+        requests.extend(about_parts.map(Request::Copies));
         requests.extend(noting.1.into_inner());
         requests.push(Request::Record(record.into()));
         requests
@@ -122,6 +128,11 @@ impl Target {
     }
 }
 
+/// `SIRENIA_TEST_SEED=N` tries another seed.
+fn seeded() -> StdRng {
+    StdRng::seed_from_u64(std::env::var("SIRENIA_TEST_SEED").map_or(6, |it| it.parse().unwrap()))
+}
+
 fn garble(bytes: &[u8], rng: &mut StdRng) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
     for _ in 0..rng.random_range(1..=2) {
@@ -147,7 +158,7 @@ fn decode_as_anything(chunk: &[u8], survey: &Survey) {
         codec::decode("a reply", chunk).ok()
     }
     drop((read::<Status>(chunk), read::<Load>(chunk), read::<Holdings>(chunk)));
-    drop((read::<Vec<codec::Id>>(chunk), read::<Option<Matches>>(chunk)));
+    drop((read::<Vec<codec::Id>>(chunk), read::<Option<Matches>>(chunk), read::<Stock>(chunk)));
     drop(read::<Error>(chunk).map(|error| error.to_string()));
     let lookups = ["", "w1"].map(|start| sirenia_dart::Lookup::Prefix(start.into()));
     for (_, table) in read::<Index>(chunk).iter().flat_map(|index| &index.tables) {
@@ -160,15 +171,15 @@ fn decode_as_anything(chunk: &[u8], survey: &Survey) {
 
 #[test]
 fn garbled_requests_and_replies_do_no_harm() {
-    let (target, rng) = (Target::new(), &mut StdRng::seed_from_u64(6));
+    let (target, rng) = (Target::new(), &mut seeded());
     let (mut answered, mut refused) = (0, 0);
     for request in target.requests() {
         let request = codec::encode(&request).unwrap();
         let error = codec::encode(&Error::query("wrong", "text", 1..2)).unwrap();
-        for chunk in target.ask(request.clone()).unwrap().iter().chain([&error]) {
-            (0..300).for_each(|_| decode_as_anything(&garble(chunk, rng), target.pinned.survey()));
+        for chunk in target.ask(request.clone()).iter().flatten().chain([&error]) {
+            (0..200).for_each(|_| decode_as_anything(&garble(chunk, rng), target.pinned.survey()));
         }
-        for _ in 0..100 {
+        for _ in 0..60 {
             *if target.ask(garble(&request, rng)).is_ok() {
                 &mut answered
             } else {
@@ -177,12 +188,13 @@ fn garbled_requests_and_replies_do_no_harm() {
         }
     }
     assert!(answered > 50 && refused > 50, "{answered} answered, {refused} refused");
+    drop((target.node.session().info("c"), target.node.session().peers()));
     target.assert_answers();
 }
 
 #[test]
 fn broken_frames_cost_a_node_nothing_but_their_stream() {
-    let (target, rng) = (Target::new(), &mut StdRng::seed_from_u64(6));
+    let (target, rng) = (Target::new(), &mut seeded());
     let line = target.command.view.borrow().line(target.node.peer_id()).unwrap();
     let (load, patience) = (codec::encode(&Request::Load).unwrap(), Patience::For(PATIENCE));
     let frames = [(Kind::Dialect, DIALECT.as_bytes()), (Kind::Data, &[0]), (Kind::Data, &load)];

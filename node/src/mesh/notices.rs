@@ -72,7 +72,8 @@ impl Mesh {
 
     /// Tells the user if no other folder's node has answered, where the key may be the cause.
     pub fn warn_if_unanswered(&self) {
-        let (own, named) = (self.folder.id().ok(), &self.folder.config.peers);
+        let own = if self.service.is_some() { Some(self.peer_id) } else { self.folder.id().ok() };
+        let named = &self.folder.config.peers;
         if self.view.borrow().members.keys().any(|&peer| Some(peer) != own) {
             return;
         }
