@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -15,7 +16,7 @@ use crate::harness::{Folder, Node, Sandbox, column, wait_for};
 /// Its rows come from one long reply of each holder.
 const TEXT: &[&str] = &["text", "c", "--vertical"];
 /// Its rows take a round for each batch.
-const LINES: &[&str] = &["search", "c", "[]", "--context=0", "--format=tsv"];
+const LINES: &[&str] = &["search", "c", "[]", "--context=0", "--memory=16M", "--format=tsv"];
 
 /// Adds four parts, each with more text than a stream's window and a pipe can take.
 fn add_long(folder: &Folder) {
@@ -70,7 +71,13 @@ fn an_export_is_exact_whichever_node_dies_or_freezes_in_its_midst() {
         let paused = [TEXT, LINES].map(|question| Paused::start(&visitor, question));
         let Node { process, folder, .. } = nodes.remove(0);
         process.signal(signal);
-        paused.into_iter().zip(&expected).for_each(|(paused, expected)| paused.gives(expected));
+        let began = Instant::now();
+        std::thread::scope(|scope| {
+            for (paused, expected) in paused.into_iter().zip(&expected) {
+                scope.spawn(|| paused.gives(expected));
+            }
+        });
+        println!("{signal:?}: both answers are whole after {:.2?}", began.elapsed());
         drop(process);
         nodes.push(folder.start_node(&[]));
     }

@@ -1,12 +1,14 @@
 //! Real nodes in one process, on loopback.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sirenia_corpus::cql::PatternSpec;
 use sirenia_corpus::question::{Operation, Question, Search, Selection};
-use sirenia_corpus::{Error, Lookup, Result};
+use sirenia_corpus::{Budget, Engine, Error, Holders, Lookup, PartRef, Reply, Result, Round};
 use sirenia_dart::{COPIES, LEAVES_PER_NODE, Placement};
 use sirenia_node::{AddOptions, Config, Node, NodeOptions, Pinned, Session};
 use tempfile::TempDir;
@@ -190,6 +192,44 @@ fn a_round_turns_to_another_holder_and_then_names_the_part() {
     nodes.clear();
     for _ in 0..2 {
         assert_eq!(lines(&pinned, "a7?"), Err(Error::Missing(vec![part])));
+    }
+}
+
+/// Stops a node just before some round of a question.
+struct Stopping<'a> {
+    pinned: &'a Pinned,
+    rounds_left: Cell<usize>,
+    node: Cell<Option<Node>>,
+}
+
+impl Holders for Stopping<'_> {
+    fn ask(&self, round: &Arc<Round>, parts: &[PartRef]) -> Result<Vec<Reply>> {
+        match self.rounds_left.get().checked_sub(1) {
+            Some(left) => self.rounds_left.set(left),
+            None => self.node.set(None),
+        }
+        self.pinned.ask(round, parts)
+    }
+}
+
+#[test]
+fn a_partial_answer_is_marked_in_whichever_round_a_node_is_lost() {
+    let mesh = Mesh::new();
+    let stays = mesh.start("stays");
+    mesh.add(&stays, "a");
+    mesh.add(&mesh.start("goes"), "b");
+    let question = Question::new(Operation::Search(Selection::new("[]"), Search::default()));
+    // So little memory that the lines take many rounds, most of them after the first row.
+    let budget = Budget::new(4 << 20, None, mesh.0.path().into());
+    for rounds in [0, 1, 4] {
+        let node = Some(mesh.start("goes")).into();
+        let pinned =
+            wait_for(|| stays.session().pin("c").ok().filter(|it| it.missing().is_empty()));
+        let holders = Stopping { pinned: &pinned, rounds_left: rounds.into(), node };
+        let engine = Engine { holders: &holders, budget: &budget, ..pinned.engine() };
+        let answer = engine.ask(&Question { partial: true, ..question.clone() }).unwrap();
+        assert_eq!(answer.head.missing, [engine.corpus.parts[1].id]);
+        assert_eq!(answer.rows.map(Result::unwrap).count() as u64, WORDS);
     }
 }
 

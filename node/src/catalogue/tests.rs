@@ -35,6 +35,17 @@ fn edit(removals: Vec<Removal>, addition: Option<Batch>) -> Change {
     Change::Edit { name: "c".into(), removals, addition }
 }
 
+fn host(number: u8) -> Host {
+    Host { node: folder(number), name: format!("n{number}") }
+}
+
+/// Asks `hosts` to hold the first part of a batch.
+fn spread(batch: Id, among: &[u8], hosts: &[u8]) -> Change {
+    let wish = Wish { copies: 2, among: among.iter().copied().map(host).collect() };
+    let places = hosts.iter().map(|&number| (host(number), vec![(batch, 0)])).collect();
+    Change::Spread { batches: [batch].into(), wish, places }
+}
+
 fn file(number: u64, author: u8, corpus: Id, change: &Change) -> Vec<u8> {
     let change = codec::encode(change).unwrap();
     Record { number, author: folder(author), time: 1, corpus, change }.to_file().unwrap()
@@ -89,6 +100,9 @@ fn one_of_each() -> Vec<Vec<u8>> {
         Change::Drop { batch: Id([0xba; 16]), sources: [1, 2].into() },
         Change::Merge { from: Id([0xf0; 16]) },
         Change::Save { name: "q".into(), selection },
+        spread(Id([0xba; 16]), &[3], &[3]),
+        Change::Repair { places: [(host(4), vec![(Id([0xba; 16]), 1)])].into() },
+        Change::Drain(true),
     ];
     (1..).zip(&changes).map(|(number, change)| file(number, 9, CORPUS, change)).collect()
 }
@@ -157,6 +171,39 @@ fn only_its_own_folder_removes_a_part_and_absence_deletes_nothing() {
     assert_eq!(retired(&removed, 2, &[1]), BTreeMap::new());
     let again = file(3, 2, Id([1; 16]), &edit(vec![], Some(batch(10, vec![part(1, &[0])]))));
     assert_eq!(retired(&ledger(&[added.clone(), by(1), again]), 1, &[1]), BTreeMap::new());
+}
+
+#[test]
+fn only_its_own_folder_spreads_a_part_and_says_where_it_may_go() {
+    let added = file(1, 1, CORPUS, &edit(vec![], Some(batch(10, vec![part(1, &[0])]))));
+    let id = Id::of(&added);
+    let places = [3, 4].map(|number| (host(number), vec![(id, 0)])).into();
+    let repair = file(3, 4, CORPUS, &Change::Repair { places });
+    let hosts = |author, later: &[Vec<u8>]| {
+        let spread = file(2, author, CORPUS, &spread(id, &[2, 3], &[2]));
+        let ledger = ledger(&[&[added.clone(), spread, repair.clone()], later].concat());
+        [2, 3, 4].map(|node| ledger.duties(folder(node)).count())
+    };
+    assert_eq!(hosts(1, &[]), [1, 1, 0]);
+    assert_eq!(hosts(2, &[]), [0, 0, 0]);
+    let drain = |number, on| file(number, 2, Id::default(), &Change::Drain(on));
+    assert_eq!(hosts(1, &[drain(4, true)]), [0, 1, 0]);
+    assert_eq!(hosts(1, &[drain(4, true), drain(5, false)]), [1, 1, 0]);
+}
+
+#[test]
+fn a_host_keeps_a_rebuilt_part_until_it_has_the_new_one() {
+    let added = file(1, 1, CORPUS, &edit(vec![], Some(batch(10, vec![part(1, &[0, 1])]))));
+    let (batch, swaps) = (Id::of(&added), [(0, Some(part(2, &[1])))].into());
+    let rewrite = edit(vec![Removal { batch, sources: [0].into(), swaps }], None);
+    let ledger = ledger(&[
+        added,
+        file(2, 1, CORPUS, &spread(batch, &[], &[2])),
+        file(3, 1, CORPUS, &rewrite),
+    ]);
+    assert_eq!(ledger.duties(folder(2)).map(|slot| slot.part.id.0[0]).collect::<Vec<_>>(), [2]);
+    assert_eq!(retired(&ledger, 2, &[1]), BTreeMap::new());
+    assert_eq!(retired(&ledger, 2, &[1, 2]), [(1, Fate::Removed)].into());
 }
 
 #[test]

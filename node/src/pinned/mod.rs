@@ -223,6 +223,14 @@ impl Pinned {
         ledger.is_some_and(|it| it.get(self.listing.id).is_some_and(|now| !self.has_parts_of(now)))
     }
 
+    /// Whether parts are missing only because they were rebuilt, and have yet to reach their hosts.
+    pub(crate) fn awaits_rebuilt(&self) -> bool {
+        let missing: HashSet<_> = self.missing().into_iter().collect();
+        let is_held = |old: &PartId| self.survey().nodes.iter().any(|it| it.1.parts.contains(old));
+        let mut slots = self.listing.slots().filter(|slot| missing.contains(&slot.part.id));
+        !missing.is_empty() && slots.all(|it| it.wish.is_some() && it.former.iter().any(is_held))
+    }
+
     pub(crate) fn has_parts_of(&self, listing: &Listing) -> bool {
         self.listing.parts().map(|part| part.id).eq(listing.parts().map(|part| part.id))
     }

@@ -6,6 +6,7 @@ mod inspect;
 mod membership;
 mod remove;
 mod spread;
+mod steady;
 mod verify;
 
 use std::collections::{BTreeSet, HashSet};
@@ -32,8 +33,6 @@ use crate::{Config, Pinned};
 const MOST_NAME: usize = 100;
 /// The fewest digits that stand for a version.
 const LEAST_VERSION: usize = 4;
-/// How often a pin starts again because the catalogue has changed under it.
-const MOST_FRESH_STARTS: usize = 8;
 
 /// A folder, and the mesh if a call needs it. Alone it opens no socket.
 #[derive(Clone)]
@@ -103,44 +102,10 @@ impl Session {
             corpus.split_once('@').map_or((&*corpus, None), |(n, v)| (n, Some(v)));
         // Taken before the catalogue is read, so that no part of what that says can be deleted.
         let hold = self.folder.hold_parts();
-        let pin = |ledger: &Ledger| {
-            let listing = match version {
-                Some(version) => past_version(ledger, name, version)?,
-                None => ledger.find(name)?.clone(),
-            };
-            Pinned::new(&self.folder, self.link().as_ref(), listing, self.budget())
-        };
-        let is_current = |pinned: &Pinned, ledger: &Ledger| {
-            pinned.survey().nodes.iter().all(|(_, held)| held.catalogue == ledger.digest)
-        };
-        // A node is in touch already, so it greets the others only if its survey shows a need.
-        let mut ledger = self.folder.catalogue.read()?;
-        let is_node = self.link().is_some_and(|link| link.card().is_some());
-        let surveyed = is_node.then(|| pin(&ledger).ok()).flatten();
-        let mut pinned = match surveyed.filter(|pinned| is_current(pinned, &ledger)) {
-            Some(pinned) => pinned,
-            None => {
-                ledger = self.sync_on(name)?;
-                pin(&ledger)?
-            }
-        };
-        if let Some(link) = self.link().filter(|_| !pinned.missing().is_empty()) {
-            link.gather_patiently();
-            ledger = self.sync(|_| true)?;
-            pinned = pin(&ledger)?;
-        }
-        // A node that has heard of a removal since may have let its copies go before it was asked.
-        for _ in 0..MOST_FRESH_STARTS {
-            if is_current(&pinned, &ledger) {
-                break;
-            }
-            let before = std::mem::replace(&mut ledger, self.sync(|_| true)?);
-            let same = ledger.get(pinned.listing.id).is_some_and(|now| pinned.has_parts_of(now));
-            if before.digest == ledger.digest || same && pinned.missing().is_empty() {
-                break;
-            }
-            pinned = pin(&ledger)?;
-        }
+        let (ledger, mut pinned) = self.pin_steady(name, |ledger| match version {
+            Some(version) => past_version(ledger, name, version),
+            None => ledger.find(name).cloned(),
+        })?;
         if let Some(now) = ledger.get(pinned.listing.id).filter(|_| version.is_some()) {
             let kept: HashSet<_> = now.parts().map(|part| part.id).collect();
             if pinned.missing().iter().any(|part| !kept.contains(part)) {

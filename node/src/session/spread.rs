@@ -14,7 +14,7 @@ use crate::copies::{Standing, look_again, take_stock, transfer};
 use crate::mesh::Fault;
 
 /// How often the nodes are asked how far they are.
-const POLL: Duration = Duration::from_millis(200);
+pub(super) const POLL: Duration = Duration::from_millis(200);
 
 /// How far some parts are from having their copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
