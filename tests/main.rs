@@ -4,6 +4,8 @@ mod capacity;
 mod copies;
 mod corpora;
 mod counting;
+mod crashes;
+mod damage;
 mod dart;
 mod demo;
 mod errors;

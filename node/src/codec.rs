@@ -1,4 +1,5 @@
-//! The encoding of what is stored and sent: postcard, behind a magic number and version in files.
+//! The encoding of what is stored and sent: postcard, in files between a magic number and
+//! version, and a checksum. Later versions keep those, so damage never passes for a newer format.
 
 use std::fmt::Display;
 
@@ -7,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sirenia_corpus::{Error, Result};
 
-/// The version of every file that [`seal`] writes.
+/// The version of every file that [`frame`] writes.
 const VERSION: u32 = 1;
 
 pub(crate) type Magic = [u8; 8];
@@ -27,11 +28,33 @@ pub(crate) fn decode<T: DeserializeOwned>(what: impl Display, bytes: &[u8]) -> R
 
 /// The content of a file of the kind `magic`.
 pub(crate) fn seal(magic: Magic, value: &impl Serialize) -> Result<Vec<u8>> {
-    Ok([&magic[..], &VERSION.to_le_bytes(), &encode(value)?].concat())
+    let mut file = frame(magic, value)?;
+    file.extend(Id::of(&file).0);
+    Ok(file)
 }
 
 /// Reads what [`seal`] wrote.
 pub(crate) fn unseal<T: DeserializeOwned>(
+    magic: Magic,
+    what: impl Display,
+    file: &[u8],
+) -> Result<T> {
+    unframe(magic, &what, checked(&what, file)?)
+}
+
+/// A sealed file without its checksum, if that matches.
+pub(crate) fn checked(what: impl Display, file: &[u8]) -> Result<&[u8]> {
+    let sound = file.split_last_chunk().filter(|(rest, sum)| Id::of(rest).0 == **sum);
+    Ok(sound.ok_or_else(|| Error::damaged(what, "it is cut off or changed"))?.0)
+}
+
+/// Like [`seal`] with no checksum, for a file that is named by its hash.
+pub(crate) fn frame(magic: Magic, value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok([&magic[..], &VERSION.to_le_bytes(), &encode(value)?].concat())
+}
+
+/// Reads what [`frame`] wrote.
+pub(crate) fn unframe<T: DeserializeOwned>(
     magic: Magic,
     what: impl Display,
     file: &[u8],
@@ -98,17 +121,21 @@ mod tests {
     fn a_file_of_a_later_version_is_refused_by_name() {
         let mut file = seal(MAGIC, &7_u32).unwrap();
         assert_eq!(unseal::<u32>(MAGIC, "f", &file), Ok(7));
+        file = frame(MAGIC, &7_u32).unwrap();
         file[8] = 2;
+        file.extend(Id::of(&file).0);
         let error = unseal::<u32>(MAGIC, "f", &file).unwrap_err();
         assert_eq!(error.to_string(), "f: format 2 needs a newer Sirenia");
     }
 
     #[test]
-    fn leftovers_and_cut_files_are_damage() {
+    fn longer_shorter_and_changed_files_are_damage() {
         let file = seal(MAGIC, &"text").unwrap();
-        let longer = [&file[..], &[0]].concat();
-        for bytes in (0..file.len()).map(|len| &file[..len]).chain([&longer[..]]) {
-            assert!(matches!(unseal::<String>(MAGIC, "f", bytes), Err(Error::Damaged { .. })));
+        let cuts = (0..file.len()).map(|len| file[..len].to_vec());
+        let flips =
+            (0..file.len()).map(|at| [&file[..at], &[file[at] ^ 2], &file[at + 1..]].concat());
+        for bytes in cuts.chain(flips).chain([[&file[..], &[0]].concat()]) {
+            assert!(matches!(unseal::<String>(MAGIC, "f", &bytes), Err(Error::Damaged { .. })));
         }
     }
 }

@@ -2,19 +2,27 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use sirenia_corpus::{Error, Result};
 use tempfile::NamedTempFile;
+
+/// Starts the name of a file that is not whole yet. Its writer holds a lock on it.
+const TEMPORARY: &str = ".unfinished-";
 
 /// Turns a failure to `verb` a file into an error that names it.
 pub(crate) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::io(format_args!("cannot {verb} {}", path.display()), error)
 }
 
+/// Makes a folder and those above it, for good.
 pub(crate) fn create_dir(dir: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))
+    let is_new = |dir: &&Path| !dir.as_os_str().is_empty() && !dir.exists();
+    let new: Vec<&Path> = dir.ancestors().take_while(is_new).collect();
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))?;
+    // A folder that may be written to but not read cannot be synced.
+    new.into_iter().map(parent).filter(|above| File::open(above).is_ok()).try_for_each(sync_dir)
 }
 
 fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
@@ -46,15 +54,40 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A synced file beside `path`, ready to be renamed to it.
-pub(crate) fn prepare(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+/// An empty, locked file beside `path`. If its process dies, [`clear_temporaries`] deletes it.
+pub(crate) fn temporary(path: &Path) -> Result<NamedTempFile> {
     create_dir(parent(path))?;
-    let written = NamedTempFile::new_in(parent(path)).and_then(|mut file| {
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        Ok(file)
-    });
-    written.map_err(cannot("write", path))
+    let attempt = || -> io::Result<Option<NamedTempFile>> {
+        let file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(parent(path))?;
+        file.as_file().lock()?;
+        // It may have been cleared away before it was locked.
+        Ok((file.as_file().metadata()?.nlink() > 0).then_some(file))
+    };
+    loop {
+        if let Some(file) = attempt().map_err(cannot("write", path))? {
+            return Ok(file);
+        }
+    }
+}
+
+/// Deletes the unfinished files in `dir` that nobody writes any more.
+pub(crate) fn clear_temporaries(dir: &Path) -> Result<()> {
+    for name in stems(dir, "")?.iter().filter(|name| name.starts_with(TEMPORARY)) {
+        let path = dir.join(name);
+        if let Ok(file) = OpenOptions::new().write(true).open(&path)
+            && file.try_lock().is_ok()
+        {
+            remove(&path)?;
+        }
+    }
+    Ok(())
+}
+
+/// A synced [`temporary`] file, ready to be renamed to `path`.
+pub(crate) fn prepare(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    let file = temporary(path)?;
+    let written = file.as_file().write_all(bytes).and_then(|()| file.as_file().sync_all());
+    written.map(|()| file).map_err(cannot("write", path))
 }
 
 pub(crate) fn sync_dir(dir: &Path) -> Result<()> {
@@ -98,6 +131,17 @@ pub(crate) fn lock_file(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).mode(0o600);
     options.open(path).map_err(cannot("open", path))
+}
+
+/// Makes an empty file, unless it is there. A crash may still lose it.
+pub(crate) fn touch(path: &Path) -> Result<()> {
+    lock_file(path).map(drop)
+}
+
+/// Waits for a lock, which lasts while the file stays open.
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    let file = lock_file(path)?;
+    file.lock().map(|()| file).map_err(cannot("lock", path))
 }
 
 /// Whether a lock was taken. False means that another holds it.

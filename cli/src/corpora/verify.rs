@@ -17,8 +17,19 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(self, session: &Session, output: Output) -> Result<()> {
-        let checked = while_waiting("verifying", || session.verify(self.corpus.as_deref()))?;
         let (mut mended, mut faults) = (Vec::new(), Vec::new());
+        for file in while_waiting("verifying", || session.verify_files())? {
+            match file.mended {
+                true => mended.push(format!("{}; mended", file.fault)),
+                false => faults.push(file.fault.to_string()),
+            }
+        }
+        // Only a whole catalogue says which parts belong here.
+        let checked = match faults.is_empty() {
+            true => while_waiting("verifying", || session.verify(self.corpus.as_deref()))
+                .inspect_err(|_| mended.iter().for_each(note))?,
+            false => Vec::new(),
+        };
         for Checked { corpus, fault, mended_from, .. } in &checked {
             match (fault, mended_from) {
                 (None, _) => {}
@@ -38,7 +49,7 @@ impl Verify {
         let all = counted(checked.len() as u64, "part");
         let verdict = if mended.is_empty() { "all intact" } else { "all intact now" };
         let report = Report { above: mended.clone(), ..Report::default() }
-            .line(format!("checked {all} and the catalogue: {verdict}"));
+            .line(format!("checked {all} and the other files: {verdict}"));
         output.print(
             report.field("parts", checked.len()).field("intact", true).field("mended", mended),
         )

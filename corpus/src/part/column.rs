@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blocks::Blocks;
+use super::layout::{Audit, require};
 use super::lexicon::{Lexicon, LexiconAt, leading};
 use super::packed::{Lists, ListsAt, Packed, PackedAt};
 use crate::schema::pieces;
@@ -77,7 +79,15 @@ impl ColumnAt {
         }
     }
 
-    pub fn open<'a>(&self, file: &'a [u8]) -> Column<'a> {
+    pub fn audit(&self, audit: &mut Audit, rows: u32) -> Option<()> {
+        let values = self.lexicon.audit(audit)?;
+        require(self.value_of.audit(audit)? == rows && self.rows_of.audit(audit, values)? == rows)?;
+        let Some((lexicon, of_value, values_of)) = self.pieces else { return Some(()) };
+        let pieces = lexicon.audit(audit)?;
+        require(of_value.audit(audit, values)? == values_of.audit(audit, pieces)?)
+    }
+
+    pub fn open<'a>(&self, file: &'a Blocks) -> Column<'a> {
         Column {
             lexicon: self.lexicon.open(file),
             value_of: self.value_of.open(file),

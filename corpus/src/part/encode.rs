@@ -5,13 +5,12 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::column::{Coded, ColumnAt};
+use super::layout::{self, Contents, HEADER, LayerAt};
 use super::packed::PackedAt;
 use super::postings::PostingsAt;
 use super::searchable::SearchableAt;
 use super::structure::StructureAt;
-use super::{
-    Contents, Draft, LayerAt, MAGIC, PartId, Strings, StructureSummary, Summary, VERSION, checksum,
-};
+use super::{Draft, PartId, Strings, StructureSummary, Summary};
 use crate::Schema;
 
 /// A column may always join a layer that then has at most one row for so many tokens.
@@ -20,7 +19,7 @@ const TOKENS_PER_CHEAP_ROW: usize = 16;
 /// A part that is ready to be stored.
 #[derive(Clone, Debug)]
 pub struct Encoded {
-    /// The hash of `bytes`.
+    /// Its name.
     pub id: PartId,
     /// What it holds.
     pub summary: Summary,
@@ -35,7 +34,7 @@ pub fn encode(schema: &Schema, mut draft: Draft) -> Encoded {
     let (used, counts) = drop_unused(draft.lines.len(), &mut text);
     let columns = code_columns(&draft.lines, &used, schema.columns.len());
 
-    let mut file = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+    let mut file = HEADER.to_vec();
     let word = schema.attribute(schema.word()).map_or(0, |word| word.column);
     let is_word = |id: u32| columns[word].values[id as usize].chars().any(char::is_alphabetic);
     let words =
@@ -53,13 +52,8 @@ pub fn encode(schema: &Schema, mut draft: Draft) -> Encoded {
         draft.structures.iter().map(|it| StructureAt::write(&mut file, schema, it)).collect();
     let documents = SearchableAt::write(&mut file, &[&[0], &draft.document_ends[..]].concat());
 
-    let body_checksum = checksum(&file);
-    let contents = Contents { summary, documents, layers, structures, body_checksum };
-    let table = postcard::to_stdvec(&contents).expect("the table of contents is plain data");
-    file.extend(&table);
-    file.extend((table.len() as u64).to_le_bytes());
-    file.extend(checksum(&table));
-    Encoded { id: PartId::of(&file), summary: contents.summary, bytes: file }
+    let contents = Contents { summary, documents, layers, structures };
+    Encoded { id: layout::finish(&mut file, &contents), summary: contents.summary, bytes: file }
 }
 
 fn summarize(draft: &Draft, tokens: u32, words: u32) -> Summary {

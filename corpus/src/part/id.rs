@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// The first 128 bits of the BLAKE3 hash of a part's file, written as 32 hexadecimal digits.
+/// A hash that stands for all of a part's file, written as 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PartId(pub [u8; 16]);
 
 impl PartId {
-    /// The id of the part with these bytes.
-    pub fn of(bytes: &[u8]) -> Self {
+    /// The table holds the hash of the rest, so opening a file tells which part it is.
+    pub(super) fn of(header: &[u8], table: &[u8]) -> Self {
         let mut id = [0; 16];
-        id.copy_from_slice(&blake3::hash(bytes).as_bytes()[..16]);
+        blake3::Hasher::new().update(header).update(table).finalize_xof().fill(&mut id);
         Self(id)
     }
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::packed::{Ascending, AscendingAt, Packed, PackedAt, Section, first_not};
+use super::blocks::{Blocks, Bytes};
+use super::layout::{Audit, require};
+use super::packed::{Ascending, AscendingAt, Packed, PackedAt, Section, first_not, width_of};
 
 /// A stored [`Lexicon`].
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -41,9 +43,17 @@ impl LexiconAt {
         }
     }
 
-    pub fn open(self, file: &[u8]) -> Lexicon<'_> {
+    pub fn open(self, file: &Blocks) -> Lexicon<'_> {
         let (offsets, by_ending) = (self.offsets.open(file), self.by_ending.open(file));
         Lexicon { text: self.text.of(file), offsets, by_ending, spaces: self.spaces }
+    }
+
+    /// Gives the number of values.
+    pub fn audit(self, audit: &mut Audit) -> Option<u32> {
+        self.text.audit(audit)?;
+        let len = self.by_ending.audit(audit)?;
+        require(self.by_ending.width() == width_of(len.checked_sub(1)?))?;
+        (self.offsets.audit(audit)?.checked_sub(1)? == len).then_some(len)
     }
 }
 
@@ -55,7 +65,7 @@ pub fn leading(bytes: impl Iterator<Item = u8>) -> u64 {
 /// Values by id. Id 0 is the empty string, whether or not any token has it.
 #[derive(Clone, Copy, Debug)]
 pub struct Lexicon<'a> {
-    text: &'a [u8],
+    text: Bytes<'a>,
     offsets: Ascending<'a>,
     /// The ids in the order of their values' bytes read backwards.
     by_ending: Packed<'a>,
@@ -71,7 +81,7 @@ impl<'a> Lexicon<'a> {
     #[inline]
     pub fn bytes(&self, id: u32) -> &'a [u8] {
         let span = self.offsets.span(id);
-        &self.text[span.start as usize..span.end as usize]
+        self.text.get(span.start as usize..span.end as usize)
     }
 
     #[inline]
@@ -82,16 +92,14 @@ impl<'a> Lexicon<'a> {
     /// Starts to load some values that will soon be needed.
     pub fn prefetch(&self, ids: impl Iterator<Item = u32> + Clone) {
         ids.clone().for_each(|id| self.offsets.prefetch(id));
-        ids.for_each(|id| crate::vector::prefetch(self.text, self.offsets.get(id) as usize));
+        ids.for_each(|id| self.text.prefetch(self.offsets.get(id) as usize));
     }
 
     /// Whether a value is below `other`, whose [`leading`] bytes are `first`.
     #[inline(always)]
     fn is_below(&self, id: u32, other: &[u8], first: u64) -> bool {
         let span = self.offsets.span(id);
-        let loaded = self.text[span.start as usize..]
-            .first_chunk()
-            .map_or(0, |bytes| u64::from_be_bytes(*bytes));
+        let loaded = u64::from_be_bytes(self.text.array(span.start as usize));
         let own = loaded & !u64::MAX.unbounded_shr(8 * (span.end - span.start).min(8));
         if own == first { self.bytes(id) < other } else { own < first }
     }
@@ -152,7 +160,7 @@ impl<'a> Lexicon<'a> {
     /// The ids of the values that may hold `infix`, in order.
     pub fn holding(&self, infix: &[u8]) -> Vec<u32> {
         let finder = memchr::memmem::Finder::new(infix);
-        let text = &self.text[..self.offsets.get(self.len()) as usize];
+        let text = self.text.get(0..self.offsets.get(self.len()) as usize);
         let (mut ids, mut next) = (Vec::new(), 0);
         while let Some(found) = finder.find(&text[self.offsets.get(next) as usize..]) {
             let at = self.offsets.get(next) + found as u32;

@@ -1,12 +1,13 @@
 //! A part: an immutable index of whole documents, in one file that is read in place.
 //!
-//! The file is a magic number and a format version, the sections, a table of contents, the
-//! table's length and its checksum. `docs/formats.md` describes the sections.
+//! `docs/formats.md` describes the file.
 
+mod blocks;
 mod column;
 mod draft;
 mod encode;
 mod id;
+mod layout;
 mod lexicon;
 mod packed;
 mod postings;
@@ -15,7 +16,6 @@ mod structure;
 
 use std::fs::File;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -29,19 +29,12 @@ pub(crate) use packed::Packed;
 pub(crate) use postings::Postings;
 pub(crate) use structure::{Structure, gap};
 
+use self::blocks::{Blocks, Damage, Stored, catch_damage};
+use self::layout::Layout;
 use crate::{Error, Result, Structures};
 
 /// The most tokens in a part, and so in a document.
 pub const MAX_PART_TOKENS: u32 = 256_000_000;
-
-const MAGIC: [u8; 8] = *b"SIRNPART";
-const VERSION: u32 = 1;
-
-type Checksum = [u8; 16];
-
-fn checksum(bytes: &[u8]) -> Checksum {
-    PartId::of(bytes).0
-}
 
 /// What a part holds, as the catalogue records it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,24 +65,6 @@ impl Summary {
     pub fn structure_names(&self) -> Structures {
         self.structures.iter().map(|it| (it.name.clone(), it.attributes.clone())).collect()
     }
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Contents {
-    summary: Summary,
-    /// Where each document starts, and the last one ends.
-    documents: searchable::SearchableAt,
-    layers: Vec<LayerAt>,
-    structures: Vec<structure::StructureAt>,
-    /// Of everything before the table of contents.
-    body_checksum: Checksum,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-struct LayerAt {
-    columns: Vec<column::ColumnAt>,
-    text: packed::PackedAt,
-    postings: postings::PostingsAt,
 }
 
 /// A dictionary of whole rows, with the text and postings that all its attributes share.
@@ -161,15 +136,15 @@ impl Documents<'_> {
 
 /// An open part.
 pub struct Part {
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
-    contents: Contents,
-    body: usize,
+    blocks: Blocks,
+    layout: Layout,
     /// What errors call it.
     name: String,
 }
 
 impl Part {
-    /// Maps a part's file. Only its table of contents is read and checked.
+    /// Maps a part's file. Only its table of contents is read now, and each block is checked when
+    /// it is first used.
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |error| Error::io(format_args!("cannot open {}", path.display()), error);
         let file = File::open(path).map_err(failed)?;
@@ -184,69 +159,55 @@ impl Part {
         Self::read(Box::new(bytes), "a part".into())
     }
 
-    fn read(bytes: Box<dyn AsRef<[u8]> + Send + Sync>, name: String) -> Result<Self> {
-        let file = (*bytes).as_ref();
-        let damaged = |message: &str| Error::damaged(&name, message);
-        let version = file.strip_prefix(&MAGIC).and_then(<[u8]>::first_chunk);
-        match version.map(|version| u32::from_le_bytes(*version)) {
-            Some(VERSION) => {}
-            Some(other) => {
-                return Err(Error::io(&name, format!("part format {other} needs a newer Sirenia")));
-            }
-            None => return Err(damaged("it does not start like a part")),
-        }
-        let table = file.split_last_chunk().and_then(|(rest, sum): (_, &Checksum)| {
-            let (rest, len) = rest.split_last_chunk()?;
-            let table =
-                &rest[rest.len().checked_sub(u64::from_le_bytes(*len).try_into().ok()?)?..];
-            (checksum(table) == *sum).then_some((table, rest.len() - table.len()))
-        });
-        let (table, body) = table.ok_or_else(|| damaged("its end is cut off or changed"))?;
-        let contents = postcard::from_bytes(table).map_err(|error| damaged(&error.to_string()))?;
-        Ok(Self { bytes, contents, body, name })
+    fn read(file: Stored, name: String) -> Result<Self> {
+        let layout = Layout::read((*file).as_ref(), &name)?;
+        Ok(Self { blocks: Blocks::new(file, layout.body), layout, name })
     }
 
-    /// The whole file.
+    /// The whole file, unchecked. Whoever keeps a copy of it [verifies](Self::verify) that.
     pub fn bytes(&self) -> &[u8] {
-        (*self.bytes).as_ref()
+        self.blocks.unchecked()
     }
 
     /// What it holds.
     pub fn summary(&self) -> &Summary {
-        &self.contents.summary
+        &self.layout.contents.summary
+    }
+
+    /// Checks that it is the part `id`, which takes no reading.
+    pub fn check_id(&self, id: PartId) -> Result<()> {
+        if self.layout.id == id {
+            return Ok(());
+        }
+        Err(Error::damaged(&self.name, "it is another part"))
     }
 
     /// Reads the whole part, and checks that it is intact and is the part `id`.
     pub fn verify(&self, id: PartId) -> Result<()> {
-        if PartId::of(self.bytes()) == id {
+        self.check_id(id)?;
+        if self.layout.is_intact(self.bytes()) {
             return Ok(());
         }
-        let intact = checksum(&self.bytes()[..self.body]) == self.contents.body_checksum;
-        Err(Error::damaged(
-            &self.name,
-            if intact { "it is another part" } else { "its checksum does not match" },
-        ))
+        Err(Error::damaged(&self.name, "its checksum does not match"))
     }
 
-    /// Runs `work`, which reads this part. Every read is bounds-checked, so damage that opening
-    /// did not see can end in a panic; that becomes an error which names the file.
+    /// Runs `work`, which reads this part. A damaged block ends it, with an error that names the
+    /// file. All reads belong in here, unless the part was [verified](Self::verify).
     pub(crate) fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            if checksum(&self.bytes()[..self.body]) == self.contents.body_checksum {
-                std::panic::resume_unwind(panic);
-            }
-            Err(Error::damaged(&self.name, "its checksum does not match"))
+        catch_damage(work).unwrap_or_else(|Damage(Range { start, end })| {
+            let message = format!("its bytes {start} to {end} do not match their checksum");
+            Err(Error::damaged(&self.name, message))
         })
     }
 
     pub(crate) fn documents(&self) -> Documents<'_> {
-        Documents(self.contents.documents.open(self.bytes()))
+        Documents(self.layout.contents.documents.open(&self.blocks))
     }
 
     /// An attribute of tokens. Every part of a corpus has all that its schema names.
     pub(crate) fn attribute(&self, name: &str) -> Result<TokenColumn<'_>> {
-        let file = self.bytes();
-        let found = self.contents.layers.iter().enumerate().find_map(|(index, layer)| {
+        let file = &self.blocks;
+        let found = self.layout.contents.layers.iter().enumerate().find_map(|(index, layer)| {
             let column = layer.columns.iter().find(|column| column.name == name)?.open(file);
             let layer =
                 Layer { index, text: layer.text.open(file), postings: layer.postings.open(file) };
@@ -258,10 +219,15 @@ impl Part {
     }
 
     pub(crate) fn structures(&self) -> impl Iterator<Item = Structure<'_>> {
-        self.contents.structures.iter().map(|structure| structure.open(self.bytes()))
+        self.layout.contents.structures.iter().map(|structure| structure.open(&self.blocks))
     }
 
     pub(crate) fn structure(&self, name: &str) -> Option<Structure<'_>> {
-        self.contents.structures.iter().find(|it| it.name == name).map(|it| it.open(self.bytes()))
+        self.layout
+            .contents
+            .structures
+            .iter()
+            .find(|it| it.name == name)
+            .map(|it| it.open(&self.blocks))
     }
 }

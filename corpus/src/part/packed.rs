@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::blocks::{Blocks, Bytes};
+use super::layout::{Audit, require};
+
 /// Zero bytes after every section, so that a load of a whole word or vector never leaves it.
 pub const PADDING: usize = 32;
 
@@ -21,8 +24,21 @@ impl Section {
         Self { start: start as u64, end: file.len() as u64 }
     }
 
-    pub fn of(self, file: &[u8]) -> &[u8] {
-        &file[self.start as usize..self.end as usize]
+    pub fn of(self, file: &Blocks) -> Bytes<'_> {
+        file.bytes(self.start as usize..self.end as usize)
+    }
+
+    /// Gives its length without the padding.
+    pub fn audit(self, audit: &mut Audit) -> Option<u64> {
+        audit.push(self);
+        self.end.checked_sub(self.start)?.checked_sub(PADDING as u64)
+    }
+
+    /// Where the last of some sections ends, if they lie end to end from `start`.
+    pub fn end_of_run(start: usize, mut sections: Vec<Self>) -> Option<usize> {
+        sections.sort_unstable_by_key(|section| section.start);
+        let next = |end, section: &Self| (section.start == end).then_some(section.end);
+        sections.iter().try_fold(start as u64, next)?.try_into().ok()
     }
 }
 
@@ -59,18 +75,35 @@ impl PackedAt {
         let (start, width) =
             (file.len(), width_of(values.iter().fold(0, |bits, value| bits | value)));
         pack(file, width, values.iter().copied());
-        Self { section: Section::close(file, start), len: values.len() as u32, width }
+        let len = values.len() as u32;
+        file.resize(start + Self::size(len, width) as usize, 0);
+        Self { section: Section::close(file, start), len, width }
     }
 
-    pub fn open(self, file: &[u8]) -> Packed<'_> {
+    /// Integers are stored in eights, so that no other width gives the same size.
+    fn size(len: u32, width: u8) -> u64 {
+        u64::from(len.div_ceil(8)) * u64::from(width)
+    }
+
+    pub fn open(self, file: &Blocks) -> Packed<'_> {
         Packed::new(self.section.of(file), self.len, self.width)
+    }
+
+    pub fn width(self) -> u8 {
+        self.width
+    }
+
+    /// Gives the number of integers.
+    pub fn audit(self, audit: &mut Audit) -> Option<u32> {
+        let bytes = Self::size(self.len, self.width);
+        (self.width <= 32 && self.section.audit(audit)? == bytes).then_some(self.len)
     }
 }
 
 /// Integers of one width. Each is one unaligned load away.
 #[derive(Clone, Copy, Debug)]
 pub struct Packed<'a> {
-    bytes: &'a [u8],
+    bytes: Bytes<'a>,
     width: usize,
     mask: u32,
     len: u32,
@@ -78,8 +111,8 @@ pub struct Packed<'a> {
 
 impl<'a> Packed<'a> {
     /// Reads `len` integers from `bytes`, which go on for at least eight bytes after them.
-    pub fn new(bytes: &'a [u8], len: u32, width: u8) -> Self {
-        Self { bytes, width: width.into(), mask: ((1u64 << width) - 1) as u32, len }
+    pub fn new(bytes: impl Into<Bytes<'a>>, len: u32, width: u8) -> Self {
+        Self { bytes: bytes.into(), width: width.into(), mask: ((1u64 << width) - 1) as u32, len }
     }
 
     pub fn len(&self) -> u32 {
@@ -88,7 +121,7 @@ impl<'a> Packed<'a> {
 
     /// Whether both read the same array.
     pub fn is(&self, other: Self) -> bool {
-        std::ptr::eq(self.bytes, other.bytes)
+        self.bytes.is(other.bytes)
     }
 
     pub fn width(&self) -> usize {
@@ -96,7 +129,7 @@ impl<'a> Packed<'a> {
     }
 
     #[cfg(target_arch = "x86_64")]
-    pub fn bytes(&self) -> &'a [u8] {
+    pub fn bytes(&self) -> Bytes<'a> {
         self.bytes
     }
 
@@ -104,15 +137,13 @@ impl<'a> Packed<'a> {
     /// the wait for memory, and this lets many such waits overlap.
     #[inline(always)]
     pub fn prefetch(&self, index: u32) {
-        crate::vector::prefetch(self.bytes, index as usize * self.width / 8);
+        self.bytes.prefetch(index as usize * self.width / 8);
     }
 
     #[inline(always)]
     pub fn get(&self, index: u32) -> u32 {
         let bit = index as usize * self.width;
-        let mut word = [0; 8];
-        word.copy_from_slice(&self.bytes[bit / 8..bit / 8 + 8]);
-        (u64::from_le_bytes(word) >> (bit % 8)) as u32 & self.mask
+        (u64::from_le_bytes(self.bytes.array(bit / 8)) >> (bit % 8)) as u32 & self.mask
     }
 
     pub fn iter(self, range: Range<u32>) -> impl ExactSizeIterator<Item = u32> + Clone + use<'a> {
@@ -139,8 +170,14 @@ impl AscendingAt {
         Self { bases: PackedAt::write(file, &bases), rises: PackedAt::write(file, &rises) }
     }
 
-    pub fn open(self, file: &[u8]) -> Ascending<'_> {
+    pub fn open(self, file: &Blocks) -> Ascending<'_> {
         Ascending { bases: self.bases.open(file), rises: self.rises.open(file) }
+    }
+
+    /// Gives the number of integers.
+    pub fn audit(self, audit: &mut Audit) -> Option<u32> {
+        let len = self.rises.audit(audit)?;
+        (self.bases.audit(audit)? == len.div_ceil(BLOCK)).then_some(len)
     }
 }
 
@@ -192,8 +229,14 @@ impl ListsAt {
         Self { offsets: AscendingAt::write(file, &offsets), items: PackedAt::write(file, &items) }
     }
 
-    pub fn open(self, file: &[u8]) -> Lists<'_> {
+    pub fn open(self, file: &Blocks) -> Lists<'_> {
         Lists { offsets: self.offsets.open(file), items: self.items.open(file) }
+    }
+
+    /// Gives the number of items in all of so many `lists`.
+    pub fn audit(self, audit: &mut Audit, lists: u32) -> Option<u32> {
+        require(self.offsets.audit(audit)?.checked_sub(1)? == lists)?;
+        self.items.audit(audit)
     }
 }
 
@@ -277,7 +320,8 @@ mod tests {
             let values: Vec<u32> =
                 (0..67).map(|_| (rng.next_u64() & ((1 << width) - 1)) as u32).collect();
             let mut file = vec![0xff];
-            let packed = PackedAt::write(&mut file, &values).open(&file);
+            let (stored, file) = (PackedAt::write(&mut file, &values), Blocks::of(file));
+            let packed = stored.open(&file);
             assert_eq!(packed.iter(0..packed.len()).collect::<Vec<_>>(), values);
         }
     }

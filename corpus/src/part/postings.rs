@@ -10,6 +10,8 @@ use std::ops::Range;
 use bitpacking::{BitPacker, BitPacker4x};
 use serde::{Deserialize, Serialize};
 
+use super::blocks::{Blocks, Bytes};
+use super::layout::{Audit, require};
 use super::packed::{
     Ascending, AscendingAt, Packed, PackedAt, Section, first_not, group, pack, width_of,
 };
@@ -52,10 +54,19 @@ impl PostingsAt {
         Self { long, short, lists }
     }
 
-    pub fn open(self, file: &[u8]) -> Postings<'_> {
+    pub fn open(self, file: &Blocks) -> Postings<'_> {
         let [long, short] = [self.long, self.short]
             .map(|tier| Tier { counts: tier.counts.open(file), offsets: tier.offsets.open(file) });
         Postings { long, short, lists: self.lists.of(file) }
+    }
+
+    /// Gives the number of rows. Each of the `tokens` takes a bit at least.
+    pub fn audit(self, audit: &mut Audit, tokens: u32) -> Option<u32> {
+        require(self.lists.audit(audit)? >= u64::from(tokens / 8))?;
+        let [long, short] = [self.long, self.short].map(|tier| {
+            tier.counts.audit(audit).filter(|&rows| tier.offsets.audit(audit) == Some(rows))
+        });
+        long?.checked_add(short?).filter(|&rows| rows <= tokens)
     }
 }
 
@@ -95,7 +106,7 @@ struct Tier<'a> {
 pub struct Postings<'a> {
     long: Tier<'a>,
     short: Tier<'a>,
-    lists: &'a [u8],
+    lists: Bytes<'a>,
 }
 
 impl<'a> Postings<'a> {
@@ -122,11 +133,11 @@ impl<'a> Postings<'a> {
         let (packer, mut buffer) = (BitPacker4x::new(), [0; BLOCK]);
         for (index, &row) in rows.iter().enumerate() {
             if let Some(&later) = rows.get(index + 8) {
-                crate::vector::prefetch(self.lists, self.offset(later));
+                self.lists.prefetch(self.offset(later));
             }
-            let (count, list) = (self.count(row) as usize, &self.lists[self.offset(row)..]);
+            let (count, list) = (self.count(row) as usize, self.lists.skip(self.offset(row)));
             let (blocks, table) = ((count / BLOCK) as u32, Packed::new(list, 0, 32));
-            let data = &list[count / BLOCK * TABLE_ENTRY..];
+            let data = list.skip(count / BLOCK * TABLE_ENTRY);
             // The last position before a block, and where the block's bytes start.
             let edge = |block: u32| match block {
                 0 => (0, 0),
@@ -137,16 +148,18 @@ impl<'a> Postings<'a> {
                 let ((before, start), (_, end)) = (edge(block), edge(block + 1));
                 packer.decompress_sorted(
                     before,
-                    &data[start..end],
+                    data.get(start..end),
                     &mut buffer,
                     ((end - start) * 8 / BLOCK) as u8,
                 );
                 take(clip(&buffer, range));
             }
             if let rest @ 1.. = count % BLOCK {
-                let data = &data[edge(blocks).1..];
-                let gaps = Packed::new(&data[5..], 0, data[4] * u8::from(rest > 1));
-                let mut position = Packed::new(data, 1, 32).get(0);
+                let data = data.skip(edge(blocks).1);
+                let [first @ .., width] = data.array::<5>(0);
+                let width = width * u8::from(rest > 1);
+                let gaps = Packed::new(data.get(5..13 + rest * usize::from(width) / 8), 0, width);
+                let mut position = u32::from_le_bytes(first);
                 for (slot, index) in buffer[..rest].iter_mut().zip(0..) {
                     *slot = position;
                     position = position.wrapping_add(gaps.get(index));
@@ -187,7 +200,8 @@ mod tests {
             (0..).zip(counts).flat_map(|(row, count)| vec![row; count]).collect();
         text.shuffle(&mut rng);
         let mut file = Vec::new();
-        let postings = PostingsAt::write(&mut file, counts.len(), &text).open(&file);
+        let (stored, file) = (PostingsAt::write(&mut file, counts.len(), &text), Blocks::of(file));
+        let postings = stored.open(&file);
         for _ in 0..500 {
             let row = rng.random_range(0..postings.rows());
             let start = rng.random_range(0..text.len() as u32);

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blocks::{Blocks, Bytes};
+use super::layout::{Audit, require};
 use super::packed::{Ascending, AscendingAt, PADDING, Section, first_not, offsets, width_of};
 
 /// A dense bucket has 128 values, and a 64-bit word with a bit for each odd one.
 const DENSE_SHIFT: u8 = 7;
 
-/// A dense bucket's word, then the number of values before it.
-type Bucket = [u8; 12];
+/// The bytes of a dense bucket's word, and of the 32-bit number of values before it.
+const BUCKET: usize = 12;
 
 /// A stored [`Searchable`].
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -17,11 +19,15 @@ pub struct SearchableAt {
     directory: Directory<AscendingAt, Section>,
 }
 
+/// The number of low bits that a sparse bucket spans.
+fn sparse_shift(len: u32, last: u32) -> u8 {
+    width_of(last / len.max(1)).min(31)
+}
+
 /// How many values lie before each bucket, and before the end.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Directory<S, D> {
-    /// With the number of low bits that a bucket spans.
-    Sparse(S, u8),
+    Sparse(S),
     Dense(D),
 }
 
@@ -42,21 +48,33 @@ impl SearchableAt {
             }
             Directory::Dense(Section::close(file, start))
         } else {
-            let shift = width_of(last / len.max(1)).min(31);
-            Directory::Sparse(AscendingAt::write(file, &before(shift)), shift)
+            Directory::Sparse(AscendingAt::write(file, &before(sparse_shift(len, last))))
         };
         Self { values: AscendingAt::write(file, values), directory }
     }
 
-    pub fn open(self, file: &[u8]) -> Searchable<'_> {
+    /// Gives the number of values.
+    pub fn audit(self, audit: &mut Audit) -> Option<u32> {
+        let (len, buckets) = (
+            self.values.audit(audit)?,
+            match self.directory {
+                Directory::Sparse(before) => before.audit(audit)?.into(),
+                Directory::Dense(buckets) => buckets.audit(audit)? / BUCKET as u64,
+            },
+        );
+        require(buckets >= 2).map(|()| len)
+    }
+
+    pub fn open(self, file: &Blocks) -> Searchable<'_> {
+        let values = self.values.open(file);
         let directory = match self.directory {
-            Directory::Sparse(before, shift) => Directory::Sparse(before.open(file), shift),
-            Directory::Dense(buckets) => {
-                let bytes = buckets.of(file);
-                Directory::Dense(bytes[..bytes.len() - PADDING].as_chunks().0)
+            Directory::Sparse(before) => {
+                let last = values.len().checked_sub(1).map_or(0, |last| values.get(last));
+                Directory::Sparse((before.open(file), sparse_shift(values.len(), last), last))
             }
+            Directory::Dense(buckets) => Directory::Dense(buckets.of(file)),
         };
-        Searchable { values: self.values.open(file), directory }
+        Searchable { values, directory }
     }
 }
 
@@ -69,14 +87,15 @@ impl SearchableAt {
 #[derive(Clone, Copy, Debug)]
 pub struct Searchable<'a> {
     pub values: Ascending<'a>,
-    directory: Directory<Ascending<'a>, &'a [Bucket]>,
+    /// A sparse one comes with its shift and the last value.
+    directory: Directory<(Ascending<'a>, u8, u32), Bytes<'a>>,
 }
 
 impl Searchable<'_> {
     #[inline(always)]
     pub fn prefetch(&self, value: u32) {
-        if let Directory::Dense(buckets) = self.directory {
-            crate::vector::prefetch(buckets, (value >> DENSE_SHIFT) as usize);
+        if let Directory::Dense(buckets) = &self.directory {
+            buckets.prefetch((value >> DENSE_SHIFT) as usize * BUCKET);
         }
     }
 
@@ -84,16 +103,17 @@ impl Searchable<'_> {
     #[inline(always)]
     pub fn below(&self, value: u32) -> u32 {
         let members = match &self.directory {
-            Directory::Sparse(before, shift) if (value >> shift) + 1 < before.len() => {
+            Directory::Sparse((before, shift, last)) if value <= *last => {
                 before.span(value >> shift)
             }
             Directory::Sparse(..) => return self.values.len(),
             Directory::Dense(buckets) => {
-                let Some([bucket, next, ..]) = buckets.get((value >> DENSE_SHIFT) as usize..)
-                else {
+                let start = (value >> DENSE_SHIFT) as usize * BUCKET;
+                if start + 2 * BUCKET + PADDING > buckets.len() {
                     return self.values.len();
-                };
-                let before = |&[.., a, b, c, d]: &Bucket| u32::from_le_bytes([a, b, c, d]);
+                }
+                let (bucket, next) = buckets.get(start..start + 2 * BUCKET).split_at(BUCKET);
+                let before = |it: &[u8]| u32::from_le_bytes([it[8], it[9], it[10], it[11]]);
                 match u64::from_le_bytes(std::array::from_fn(|byte| bucket[byte])) {
                     0 => before(bucket)..before(next),
                     word => {
@@ -121,7 +141,8 @@ mod tests {
             let mut values: Vec<u32> = (0..len).map(|_| value()).collect();
             values.sort_unstable();
             let mut file = Vec::new();
-            let searchable = SearchableAt::write(&mut file, &values).open(&file);
+            let (stored, file) = (SearchableAt::write(&mut file, &values), Blocks::of(file));
+            let searchable = stored.open(&file);
             for value in 0..2000 {
                 assert_eq!(
                     searchable.below(value) as usize,

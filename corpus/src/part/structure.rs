@@ -7,8 +7,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::StructureSummary;
+use super::blocks::Blocks;
 use super::column::{Coded, Column, ColumnAt};
 use super::draft::{Instance, StructureDraft};
+use super::layout::{Audit, require};
 use super::packed::{Packed, PackedAt};
 use super::searchable::{Searchable, SearchableAt};
 use crate::Schema;
@@ -48,7 +51,15 @@ impl StructureAt {
         }
     }
 
-    pub fn open<'a>(&'a self, file: &'a [u8]) -> Structure<'a> {
+    pub fn audit(&self, audit: &mut Audit, summary: &StructureSummary) -> Option<()> {
+        let names = self.columns.iter().map(|column| &column.name);
+        require(self.name == summary.name && names.eq(&summary.attributes))?;
+        let lens = [self.opens.audit(audit), self.lengths.audit(audit), self.parents.audit(audit)];
+        require(lens == [Some(summary.count); 3])?;
+        self.columns.iter().try_for_each(|column| column.audit(audit, summary.count))
+    }
+
+    pub fn open<'a>(&'a self, file: &'a Blocks) -> Structure<'a> {
         let (lengths, parents) = (self.lengths.open(file), self.parents.open(file));
         Structure { opens: self.opens.open(file), lengths, parents, stored: self, file }
     }
@@ -73,7 +84,7 @@ pub struct Structure<'a> {
     lengths: Packed<'a>,
     parents: Packed<'a>,
     stored: &'a StructureAt,
-    file: &'a [u8],
+    file: &'a Blocks,
 }
 
 impl<'a> Structure<'a> {

@@ -83,6 +83,10 @@ fn expand(words: &[u64], base: u32, out: &mut Vec<u32>) {
 #[target_feature(enable = "avx512vbmi2,avx512bw,popcnt")]
 unsafe fn retain(positions: &mut Vec<u32>, offset: u32, text: Option<Packed>, set: &[u64]) {
     let splat = |number: usize| _mm512_set1_epi32(number as i32);
+    let text_start = text.map_or(std::ptr::null(), |text| {
+        let byte = |at: &u32| at.wrapping_add(offset) as usize * text.width() / 8;
+        text.bytes().for_gathering(positions.iter().map(byte))
+    });
     let (len, start, mut kept) = (positions.len(), positions.as_mut_ptr(), 0);
     for done in (0..len).step_by(16) {
         if let Some(text) = text {
@@ -106,7 +110,7 @@ unsafe fn retain(positions: &mut Vec<u32>, offset: u32, text: Option<Packed>, se
             );
             let byte = _mm512_min_epu32(byte, splat(text.bytes().len() - 4));
             // SAFETY: each offset is clamped to four bytes before the end of the text.
-            let loaded = unsafe { _mm512_i32gather_epi32::<1>(byte, text.bytes().as_ptr().cast()) };
+            let loaded = unsafe { _mm512_i32gather_epi32::<1>(byte, text_start.cast()) };
             numbers = _mm512_and_si512(
                 _mm512_srlv_epi32(loaded, _mm512_and_si512(bit, splat(7))),
                 splat((1 << text.width()) - 1),

@@ -146,7 +146,8 @@ mod tests {
             let mut set = random_set(&mut rng, 1 << 10);
             set = set.into_iter().cycle().take((1 << width) / 64 + 8).collect();
             let positions: Vec<u32> = (3..490).filter(|_| rng.random_bool(0.3)).collect();
-            for (text, offset) in [(Some(Packed::new(&bytes, 500, width)), 9), (None, u32::MAX - 2)]
+            for (text, offset) in
+                [(Some(Packed::new(&bytes[..], 500, width)), 9), (None, u32::MAX - 2)]
             {
                 let number = |at: u32| text.map_or(at, |text| text.get(at));
                 let mut expected = positions.clone();

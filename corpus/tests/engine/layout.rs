@@ -56,7 +56,7 @@ fn budget(memory: usize) -> Budget {
     Budget::new(memory, None, std::env::temp_dir())
 }
 
-fn build(text: &Text, groups: &[&[Document]]) -> (Corpus, Local) {
+pub fn build(text: &Text, groups: &[&[Document]]) -> (Corpus, Local) {
     // Only the first call makes the pool.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(THREADS).build_global();
     let (mut corpus, mut local) = (Corpus::default(), Local::default());

@@ -5,6 +5,7 @@
 //! `SIRENIA_TEST_SCALE=N` tries N times as many.
 
 mod concordance;
+mod damage;
 mod edges;
 mod garbled;
 mod layout;

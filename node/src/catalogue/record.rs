@@ -33,11 +33,11 @@ pub(crate) struct Record {
 
 impl Record {
     pub fn to_file(&self) -> Result<Vec<u8>> {
-        codec::seal(MAGIC, self)
+        codec::frame(MAGIC, self)
     }
 
     pub fn from_file(what: impl Display, file: &[u8]) -> Result<Self> {
-        codec::unseal(MAGIC, what, file)
+        codec::unframe(MAGIC, what, file)
     }
 
     /// `None` if a later release wrote it.

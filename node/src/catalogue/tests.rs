@@ -1,11 +1,14 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use libp2p::PeerId;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use sirenia_corpus::question::{Selection, Step};
 use sirenia_corpus::{PartId, Schema, StructureSummary, Summary};
 
 use super::*;
+use crate::codec::{self, Id};
 
 const CORPUS: Id = Id([0xc0; 16]);
 

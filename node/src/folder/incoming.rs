@@ -22,7 +22,7 @@ pub(crate) struct Incoming {
 impl Folder {
     pub fn receive(&self, part: &Placed) -> Result<Incoming> {
         let path = self.parts.path(part.id);
-        Ok(Incoming { part: part.id, file: disk::prepare(&path, &[])?, path, left: part.bytes })
+        Ok(Incoming { part: part.id, file: disk::temporary(&path)?, path, left: part.bytes })
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::Path;
 use sirenia_corpus::{Error, Result};
 
 use super::Folder;
+use super::secret::Secret;
+use crate::codec::Id;
 use crate::disk;
 
 /// Starts a key's text, and gives the version of its format.
@@ -33,31 +35,50 @@ impl MeshKey {
         Some(Self(blake3::Hash::from_hex(hex).ok()?.into()))
     }
 
-    fn to_file(self) -> Vec<u8> {
-        format!("{}\n", self.reveal()).into_bytes()
-    }
-
-    fn from_file(path: &Path, file: &[u8]) -> Result<Self> {
-        str::from_utf8(file).ok().and_then(Self::parse).ok_or_else(|| Error::Input {
+    /// Reads a key file that is not the folder's own.
+    fn from_other(path: &Path, file: &[u8]) -> Result<Self> {
+        Self::from_file(path, file).map_err(|_| Error::Input {
             file: path.display().to_string(),
             line: None,
-            message: format!("a mesh key is {PREFIX} and 64 hexadecimal digits, and this is not"),
+            message: format!(
+                "a mesh key is {PREFIX} and 64 hexadecimal digits, perhaps with a comma and their \
+                 checksum, and this is not"
+            ),
         })
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
-        disk::read(path)?.map(|file| Self::from_file(path, &file)).transpose()
+        disk::read(path)?.map(|file| Self::from_other(path, &file)).transpose()
+    }
+}
+
+/// Ends a key file or an invitation, after a comma.
+pub(crate) fn checksum(text: &str) -> String {
+    Id::of(text.as_bytes()).to_string()[..8].to_owned()
+}
+
+impl Secret for MeshKey {
+    const FILE: &str = "mesh.key";
+    const REMEDY: &str = "restore it from a backup, or delete it and join the mesh again";
+
+    /// A key that a user wrote down may lack the checksum.
+    fn from_file(path: &Path, file: &[u8]) -> Result<Self> {
+        let text = str::from_utf8(file).unwrap_or_default();
+        let (key, sum) = text.split_once(',').map_or((text, None), |(key, sum)| (key, Some(sum)));
+        let fits = |key: &Self| sum.is_none_or(|sum| sum.trim() == checksum(&key.reveal()));
+        let key = Self::parse(key).filter(fits);
+        key.ok_or_else(|| Error::damaged(path.display(), "it is cut off or changed"))
     }
 
-    fn read_or_make(path: &Path, make: impl FnOnce() -> Result<Self>) -> Result<Self> {
-        Self::from_file(path, &disk::read_or_make(path, || Ok(make()?.to_file()))?)
+    fn to_file(&self) -> Result<Vec<u8>> {
+        Ok(format!("{},{}\n", self.reveal(), checksum(&self.reveal())).into_bytes())
     }
 }
 
 impl Folder {
     /// The folder's own key, if it has taken one.
     pub fn own_key(&self) -> Result<Option<MeshKey>> {
-        MeshKey::read(&self.path("mesh.key"))
+        self.secret()
     }
 
     /// The user's default key, if one has been made.
@@ -76,13 +97,13 @@ impl Folder {
     }
 
     pub fn set_key(&self, key: MeshKey) -> Result<()> {
-        disk::write(&self.path("mesh.key"), &key.to_file())
+        self.set_secret(&key)
     }
 
     fn take_key(&self, from: Option<&Path>) -> Result<MeshKey> {
-        let fresh = || Ok(MeshKey::random());
-        MeshKey::read_or_make(&self.path("mesh.key"), || {
-            from.map_or_else(fresh, |path| MeshKey::read_or_make(path, fresh))
+        self.secret_or_make(|| {
+            let Some(path) = from else { return Ok(MeshKey::random()) };
+            MeshKey::from_other(path, &disk::read_or_make(path, || MeshKey::random().to_file())?)
         })
     }
 

@@ -1,14 +1,16 @@
 //! The data folder. Nothing in it is made before it is needed.
 
 mod incoming;
+mod format;
 mod key;
+mod leftovers;
 mod parts;
-mod seal;
 mod suspects;
+mod secret;
 
 use std::fs::File;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
 use libp2p::PeerId;
@@ -16,15 +18,33 @@ use libp2p::identity::Keypair;
 use sirenia_corpus::{Budget, Error, Result, Turns};
 
 pub(crate) use incoming::Incoming;
-pub(crate) use key::MeshKey;
+pub(crate) use key::{MeshKey, checksum};
 pub(crate) use parts::{PartStore, Staging};
 pub(crate) use suspects::{Suspects, culprit};
 
+use self::secret::Secret;
 use crate::catalogue::{Catalogue, Fate};
 use crate::codec::{self, Magic};
 use crate::{Config, disk};
 
 const IDENTITY: Magic = *b"SIRNIDEN";
+
+/// The Ed25519 secret behind a folder's peer id.
+struct Identity([u8; 32]);
+
+impl Secret for Identity {
+    const FILE: &str = "identity";
+    const REMEDY: &str = "restore it from a backup, or delete it; the folder then gets a new id, \
+                          and can no longer remove or replace what it added";
+
+    fn from_file(path: &Path, file: &[u8]) -> Result<Self> {
+        codec::unseal(IDENTITY, path.display(), file).map(Self)
+    }
+
+    fn to_file(&self) -> Result<Vec<u8>> {
+        codec::seal(IDENTITY, &self.0)
+    }
+}
 
 pub(crate) struct Folder {
     pub config: Config,
@@ -32,6 +52,8 @@ pub(crate) struct Folder {
     pub parts: PartStore,
     pub suspects: Suspects,
     turns: Arc<Turns>,
+    /// The warning that a secret is damaged.
+    on_a_spare: Once,
 }
 
 /// The right to change the folder's parts, which one process has at a time.
@@ -45,10 +67,12 @@ impl Folder {
         if config.data.exists() && !config.data.is_dir() {
             return Err(Error::Usage(format!("{} is not a folder", config.data.display())));
         }
-        let catalogue = Catalogue::new(config.data.join("catalogue"));
+        let catalogue = Catalogue::new(config.data.clone());
         let parts = PartStore::new(config.data.join("parts"));
         let suspects = Suspects(config.data.join("suspects"));
-        let folder = Self { config, catalogue, parts, suspects, turns: Arc::default() };
+        let (turns, on_a_spare) = (Arc::default(), Once::new());
+        let folder = Self { config, catalogue, parts, suspects, turns, on_a_spare };
+        folder.refuse_newer()?;
         folder.adopt_key_file()?;
         Ok(folder)
     }
@@ -59,11 +83,15 @@ impl Folder {
 
     /// The key pair that names this folder in records, and its node in the mesh.
     pub fn identity(&self) -> Result<Keypair> {
-        let path = self.path("identity");
-        let file =
-            disk::read_or_make(&path, || codec::seal(IDENTITY, &rand::random::<[u8; 32]>()))?;
-        let secret: [u8; 32] = codec::unseal(IDENTITY, path.display(), &file)?;
-        Keypair::ed25519_from_bytes(secret).map_err(|error| Error::damaged(path.display(), error))
+        let Identity(secret) = self.secret_or_make(|| Ok(Identity(rand::random())))?;
+        Keypair::ed25519_from_bytes(secret).map_err(|error| Error::damaged(Identity::FILE, error))
+    }
+
+    /// Mends the identity and the key from their spares, and returns the damage that they had.
+    pub fn mend_secrets(&self) -> Result<Vec<Error>> {
+        // Whoever mends them needs no warning to do so.
+        self.on_a_spare.call_once(|| {});
+        Ok([self.mend_secret::<Identity>()?, self.mend_secret::<MeshKey>()?].concat())
     }
 
     pub fn id(&self) -> Result<PeerId> {
@@ -85,10 +113,12 @@ impl Folder {
             return Ok(lock);
         }
         tracing::warn!("waiting for another command that changes this folder");
-        let path = self.path("write.lock");
-        let file = disk::lock_file(&path)?;
-        file.lock().map_err(disk::cannot("lock", &path))?;
-        Ok(WriteLock { _file: file })
+        Ok(WriteLock { _file: disk::lock(&self.path("write.lock"))? })
+    }
+
+    /// Whether its parts were ever locked for a change.
+    pub fn was_changed(&self) -> bool {
+        self.path("write.lock").exists()
     }
 
     pub fn try_lock(&self) -> Result<Option<WriteLock>> {
@@ -103,12 +133,14 @@ impl Folder {
         File::open(self.path("read.lock")).ok().filter(|file| file.lock_shared().is_ok())
     }
 
-    /// Deletes the parts that this folder removed, and sets aside those that were dropped.
+    /// Deletes leftovers and the parts that this folder removed, and sets aside dropped parts.
     /// Returns false if a running question kept it from doing so.
-    pub fn sweep(&self, _lock: &WriteLock) -> Result<bool> {
+    pub fn sweep(&self, lock: &WriteLock) -> Result<bool> {
         let path = self.path("read.lock");
         let readers = disk::lock_file(&path)?;
         let (ledger, me) = (self.catalogue.read()?, self.id()?);
+        self.catalogue.confirm(&ledger)?;
+        self.clear_leftovers(&ledger, lock)?;
         let retired = ledger.retired(me, self.parts.held()?);
         if !retired.is_empty() && !disk::taken(readers.try_lock(), &path)? {
             return Ok(false);

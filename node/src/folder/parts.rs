@@ -2,23 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sirenia_corpus::{Encoded, Error, Part, PartId, PartRef, Result};
 
-use super::{WriteLock, seal};
+use super::WriteLock;
 use crate::disk;
 
 const SUFFIX: &str = ".part";
 /// Past this many mappings, those that no question uses are closed.
 const MOST_OPEN: usize = 8192;
 
+/// A file's inode and the time of its last change, which differ once it is replaced or written to.
+type Stamp = (u64, i64, i64);
+
 /// A folder of parts, each opened when it is first asked for.
 pub(crate) struct PartStore {
     dir: PathBuf,
-    open: Mutex<HashMap<PartId, Arc<Part>>>,
+    open: Mutex<HashMap<PartId, (Stamp, Arc<Part>)>>,
 }
 
 impl PartStore {
@@ -34,33 +38,29 @@ impl PartStore {
         Ok(disk::stems(&self.dir, SUFFIX)?.iter().filter_map(|stem| stem.parse().ok()).collect())
     }
 
-    /// A part that is not here is [`Error::Missing`]. One whose file has changed is checked first.
+    /// A part that is not here is [`Error::Missing`]. One whose file has changed is opened anew.
     pub fn open(&self, id: PartId) -> Result<Arc<Part>> {
-        let sealed = seal::is_intact(&self.path(id), id);
-        if let Some(part) = self.open.lock().get(&id).filter(|_| sealed) {
+        let file = fs::metadata(self.path(id));
+        let stamp = file.map(|it| (it.ino(), it.ctime(), it.ctime_nsec())).unwrap_or_default();
+        if let Some((_, part)) = self.open.lock().get(&id).filter(|(known, _)| *known == stamp) {
             return Ok(part.clone());
         }
-        let part = Arc::new(if sealed { self.map(id)? } else { self.checked(id)? });
+        let part = Arc::new(self.map(id)?);
         let mut open = self.open.lock();
         if !open.is_empty() && open.len().is_multiple_of(MOST_OPEN) {
-            open.retain(|_, part| Arc::strong_count(part) > 1);
+            open.retain(|_, (_, part)| Arc::strong_count(part) > 1);
         }
-        open.insert(id, part.clone());
+        open.insert(id, (stamp, part.clone()));
         Ok(part)
     }
 
+    /// Forgets what was found sound in the part so far.
     fn map(&self, id: PartId) -> Result<Part> {
-        let path = self.path(id);
-        Part::open(&path)
-            .map_err(|error| if path.exists() { error } else { Error::Missing(vec![id]) })
-    }
-
-    fn checked(&self, id: PartId) -> Result<Part> {
         self.open.lock().remove(&id);
-        let part = self.map(id)?;
-        let verdict = part.verify(id);
-        seal::set(&self.path(id), id, verdict.is_ok());
-        verdict.map(|()| part)
+        let path = self.path(id);
+        let part = Part::open(&path)
+            .map_err(|error| if path.exists() { error } else { Error::Missing(vec![id]) })?;
+        part.check_id(id).map(|()| part)
     }
 
     /// Opens a share of a round, or names all of it that is missing.
@@ -92,7 +92,7 @@ impl PartStore {
 
     /// Reads a part's file through, and checks it against its id.
     pub fn verify(&self, id: PartId) -> Result<()> {
-        self.checked(id).map(drop)
+        self.map(id)?.verify(id)
     }
 
     /// Closes the parts whose files are gone, which frees their space.
@@ -128,21 +128,20 @@ impl PartStore {
 /// The parts of a change that is not recorded yet. Dropping it deletes those not taken.
 pub(crate) struct Staging<'a> {
     pub parts: PartStore,
-    _lock: &'a WriteLock,
+    pub lock: &'a WriteLock,
 }
 
 impl<'a> Staging<'a> {
     /// Clears what an interrupted change left.
     pub fn new(store: &PartStore, lock: &'a WriteLock) -> Self {
         let parts = PartStore::new(store.dir.with_file_name("parts.staging"));
-        let staging = Self { parts, _lock: lock };
+        let staging = Self { parts, lock };
         staging.clear();
         staging
     }
 
     pub fn put(&self, part: &Encoded) -> Result<()> {
-        let path = self.parts.path(part.id);
-        disk::place(&path, &part.bytes).map(|()| seal::set(&path, part.id, true))
+        disk::place(&self.parts.path(part.id), &part.bytes)
     }
 
     pub fn size(&self, id: PartId) -> Result<u64> {

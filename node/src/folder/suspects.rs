@@ -25,7 +25,7 @@ impl Suspects {
 
     /// Where that cannot be written, each question finds the damage anew.
     pub fn add(&self, part: PartId) {
-        disk::lock_file(&self.path(part)).ok();
+        disk::touch(&self.path(part)).ok();
     }
 
     pub fn remove(&self, part: PartId) -> Result<()> {

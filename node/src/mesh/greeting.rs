@@ -70,7 +70,7 @@ impl Mesh {
             self.greet_soon(line.peer);
         }
         let (caller, members) = (self.caller().ok_or(Error::Cancelled)?, self.members());
-        let catalogue = self.notice(self.folder.catalogue.read()?.digest);
+        let catalogue = self.notice(self.folder.catalogue.stock()?.digest);
         reply_with(&Status { caller, members, catalogue, revision: service.revision() })
     }
 
@@ -152,17 +152,17 @@ impl Mesh {
     }
 
     async fn exchange_records(self: &Arc<Self>, peer: PeerId, theirs: Id) -> Result<(), Fault> {
-        let read = || self.on_disk(|folder| folder.catalogue.read());
+        let read = || self.on_disk(|folder| folder.catalogue.stock());
         if self.notice(read().await?.digest) == theirs {
             return Ok(());
         }
         // One at a time, or a new folder would fetch the whole catalogue from every node.
         let turn = self.exchanging.lock().await;
-        let ledger = read().await?;
-        if ledger.digest == theirs {
+        let stock = read().await?;
+        if stock.digest == theirs {
             return Ok(());
         }
-        let mut reply = self.send(peer, &Request::Compare(ledger.ids()), None)?;
+        let mut reply = self.send(peer, &Request::Compare(stock.ids), None)?;
         let theirs: Vec<Id> = reply.one().await?;
         while let Some(file) = reply.chunk().await? {
             self.on_disk(move |folder| folder.catalogue.insert(&file)).await?;

@@ -30,9 +30,8 @@ impl RunFile {
     pub fn publish(config: &Config, key: MeshKey, card: &Card) -> Result<Self> {
         disk::create_dir(&base(config))?;
         let path = dir(config, key)?.join(format!("{}{SUFFIX}", Id(rand::random())));
+        // It is locked before it has its name, so nobody takes it for one that was left behind.
         let file = disk::prepare(&path, &codec::seal(MAGIC, &(card, std::process::id()))?)?;
-        // Locked before it has its name, so that nobody takes it for one that was left behind.
-        file.as_file().lock().map_err(disk::cannot("lock", &path))?;
         let locked = file.persist(&path).map_err(|it| disk::cannot("write", &path)(it.error))?;
         Ok(Self { path, _locked: locked })
     }

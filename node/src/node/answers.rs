@@ -38,7 +38,7 @@ impl Service for Answers {
         match request {
             Request::Hello(_) => Err(Error::Usage("a node does not greet itself".into())),
             Request::Compare(known) => {
-                let ids = reply_with(&catalogue.read()?.ids())?;
+                let ids = reply_with(&catalogue.stock()?.ids)?;
                 Ok(Box::new(ids.chain(catalogue.files_except(&known)?.into_iter().map(Ok))))
             }
             Request::Record(file) => {

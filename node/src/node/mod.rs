@@ -3,6 +3,7 @@
 mod answers;
 mod indexer;
 mod keeper;
+mod mending;
 mod shelf;
 mod state;
 
@@ -21,6 +22,7 @@ use self::answers::Answers;
 use self::indexer::Indexer;
 pub use self::indexer::LEAF_GRACE;
 use self::keeper::Keeper;
+pub(crate) use self::mending::{discard_damaged, mend_own_files};
 use self::shelf::Shelf;
 use self::state::State;
 use crate::codec::{self, Id, Magic};
@@ -89,6 +91,9 @@ impl Node {
     pub fn start(config: Config, options: NodeOptions) -> Result<Self> {
         let folder = Arc::new(Folder::open(Config { deadline: None, ..config })?);
         let lock = lock(&folder)?;
+        for fault in mend_own_files(&folder)? {
+            tracing::warn!("{fault}; it is mended");
+        }
         refuse_twin(&folder)?;
         let state = State::open(&folder.config.data)?;
         let mesh = Id::of(&folder.key()?.derive("state"));
@@ -105,7 +110,7 @@ impl Node {
             requests: state.get::<u64>("requests").unwrap_or_default().into(),
             folder: folder.clone(),
         });
-        folder.catalogue.read()?;
+        folder.catalogue.stock()?;
         let listen = listen_choices(options.listen, last_card(&folder)?)?;
         let link = Link::node(folder.clone(), answers.clone(), &listen)?;
         let card = link.card().ok_or(Error::Cancelled)?;

@@ -1,11 +1,12 @@
 //! The indexes that a node knows and the leaves that it holds.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use sirenia_corpus::Result;
+use sirenia_corpus::{Error, Result};
 use sirenia_dart::Digest;
 
 use super::state::State;
@@ -35,6 +36,10 @@ impl Shelf {
         let wanted = indexes.values().flat_map(|index| index.leaves());
         let wanted: HashSet<_> = wanted.map(|leaf| leaf.hash.to_string()).collect();
         let mut leaves = HashMap::new();
+        disk::clear_temporaries(&dir)?;
+        for fault in Self::discard_damaged(&dir)? {
+            tracing::warn!("{fault}; it is fetched or cut again");
+        }
         for stem in disk::stems(&dir, SUFFIX)? {
             let path = dir.join(format!("{stem}{SUFFIX}"));
             let blob = if wanted.contains(&stem) { disk::read(&path)? } else { None };
@@ -47,6 +52,19 @@ impl Shelf {
         }
         let revision = rand::random::<u32>().into();
         Ok(Self { dir, contents: RwLock::new(Contents { indexes, leaves, revision }) })
+    }
+
+    /// Deletes the files that do not match their names, and says which.
+    pub fn discard_damaged(dir: &Path) -> Result<Vec<Error>> {
+        let mut found = Vec::new();
+        for stem in disk::stems(dir, SUFFIX)? {
+            let path = dir.join(format!("{stem}{SUFFIX}"));
+            if disk::read(&path)?.is_some_and(|blob| Digest::of(&blob).to_string() != stem) {
+                disk::remove(&path)?;
+                found.push(Error::damaged(path.display(), "its checksum does not match"));
+            }
+        }
+        Ok(found)
     }
 
     fn path(&self, leaf: Digest) -> PathBuf {
@@ -92,11 +110,12 @@ impl Shelf {
         index.leaves().filter_map(|leaf| self.leaf(leaf.hash))
     }
 
-    /// The file is not synced: one that a crash cuts short fails its hash, and is fetched again.
+    /// The file is not synced: one that a power cut spoils fails its hash, and is fetched again.
     pub fn put(&self, leaf: Leaf) -> Result<()> {
         let path = self.path(leaf.hash());
-        disk::create_dir(&self.dir)?;
-        std::fs::write(&path, leaf.blob()).map_err(disk::cannot("write", &path))?;
+        let mut file = disk::temporary(&path)?;
+        let written = file.write_all(leaf.blob()).and_then(|()| Ok(file.persist(&path)?));
+        written.map_err(disk::cannot("write", &path))?;
         self.change(|contents| drop(contents.leaves.insert(leaf.hash(), Arc::new(leaf))));
         Ok(())
     }

@@ -88,6 +88,7 @@ impl Session {
         let relabelled = among(&inputs);
 
         let lock = (!options.dry_run).then(|| self.folder.lock()).transpose()?;
+        lock.iter().for_each(|lock| self.sweep(lock));
         let staging = lock.as_ref().map(|lock| Staging::new(&self.folder.parts, lock));
         let (schema, bytes) = (inputs.schema().clone(), inputs.bytes());
         let supplements = inputs.supplements().clone();
@@ -139,8 +140,10 @@ impl Session {
     ) -> Result<()> {
         let swapped = removals.iter().flat_map(|removal| removal.swaps.values().flatten());
         let new = swapped.chain(addition.iter().flat_map(|batch| batch.parts.values()));
-        self.folder.parts.take(&staging.parts, new.map(|part| part.id))?;
-        self.record(listing.id, &Change::Edit { name: listing.name.clone(), removals, addition })
+        let moved = self.folder.move_in(staging, new.map(|part| part.id).collect());
+        let change = Change::Edit { name: listing.name.clone(), removals, addition };
+        let recorded = moved.and_then(|()| self.record(listing.id, &change));
+        recorded.inspect_err(|_| _ = self.folder.sweep(staging.lock))
     }
 }
 

@@ -7,9 +7,8 @@ use libp2p::{Multiaddr, PeerId};
 use sirenia_corpus::{Error, Result};
 
 use super::Session;
-use crate::codec::Id;
-use crate::folder::MeshKey;
 use crate::mesh::{Card, contacts, run_file, socket_address};
+use crate::folder::{MeshKey, checksum};
 use crate::node;
 
 /// How long a running node is given to take up a new key.
@@ -49,10 +48,6 @@ impl Invitation {
         let addresses = fields.map(address).collect::<Option<_>>()?;
         Some(Self { key, node: peer.map(|peer| (peer, addresses)) })
     }
-}
-
-fn checksum(text: &str) -> String {
-    Id::of(text.as_bytes()).to_string()[..8].to_owned()
 }
 
 impl FromStr for Invitation {

@@ -2,6 +2,7 @@
 
 mod add;
 mod health;
+mod files;
 mod inspect;
 mod membership;
 mod remove;
@@ -18,6 +19,7 @@ use sirenia_corpus::{Budget, Error, Result, nfc};
 
 pub use add::{AddOptions, Addition};
 pub use inspect::{CorpusInfo, Event, PartInfo, SourceInfo};
+pub use files::FileFault;
 pub use membership::Invitation;
 pub use spread::Copying;
 pub use verify::Checked;
@@ -134,7 +136,8 @@ impl Session {
     /// Compares catalogues with the nodes that can be reached, unless the folder is alone and its
     /// own catalogue `suffices`. Slow nodes are waited for only if the result does not.
     fn sync(&self, suffices: impl Fn(&Ledger) -> bool) -> Result<Arc<Ledger>> {
-        let ledger = self.folder.catalogue.read()?;
+        // A catalogue that has lost a record does not, and a peer may have that.
+        let suffices = || self.folder.catalogue.read().is_ok_and(|ledger| suffices(&ledger));
         let mut slot = self.link.lock();
         let is_first = slot.is_none();
         let link = match slot.clone() {
@@ -143,16 +146,16 @@ impl Session {
                 link.greet_all();
                 link
             }
-            None if self.knows_of_nodes()? || (self.folder.config.mdns && !suffices(&ledger)) => {
+            None if self.knows_of_nodes()? || (self.folder.config.mdns && !suffices()) => {
                 let link = slot.insert(Link::command(self.folder.clone())?).clone();
                 link.visit_neighbours()?;
                 link.visit_known()?;
                 link.gather();
                 link
             }
-            None => return Ok(ledger),
+            None => return self.folder.catalogue.read(),
         };
-        if !suffices(&*self.folder.catalogue.read()?) {
+        if !suffices() {
             link.gather_patiently();
         }
         if is_first {

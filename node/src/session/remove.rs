@@ -17,6 +17,7 @@ impl Session {
     pub fn remove(&self, corpus: &str, paths: &[PathBuf]) -> Result<Vec<SourceInfo>> {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
+        self.sweep_if_idle();
         let has_sources = |it: &&Listing| batches(it).any(|added| !added.batch.sources.is_empty());
         ledger.named(&name).find(has_sources).ok_or_else(|| ledger.unknown(&name))?;
         let (lock, me) = (self.folder.lock()?, self.folder.id()?);

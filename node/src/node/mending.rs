@@ -1,0 +1,34 @@
+//! The damage that a folder can put right with no peer.
+
+use sirenia_corpus::{Error, Result};
+
+use super::shelf::Shelf;
+use super::state::State;
+use crate::folder::Folder;
+use crate::mesh::contacts;
+use crate::{codec, disk};
+
+/// Mends the secrets from their spares, and lets go of addresses. Returns what was damaged.
+pub(crate) fn mend_own_files(folder: &Folder) -> Result<Vec<Error>> {
+    let mut found = folder.mend_secrets()?;
+    let fault = |name| -> Result<Option<Error>> {
+        let path = folder.path(name);
+        Ok(disk::read(&path)?.and_then(|file| codec::checked(path.display(), &file).err()))
+    };
+    if let Some(fault) = fault("met")? {
+        contacts::write(folder, &[])?;
+        found.push(fault);
+    }
+    if let Some(fault) = fault("node")? {
+        disk::remove(&folder.path("node"))?;
+        found.push(fault);
+    }
+    Ok(found)
+}
+
+/// Deletes the damaged leaves and state, which a node fetches or makes again, and returns them.
+pub(crate) fn discard_damaged(folder: &Folder) -> Result<Vec<Error>> {
+    let mut found = Shelf::discard_damaged(&folder.path("leaves"))?;
+    found.extend(State::discard_damaged(&folder.config.data)?);
+    Ok(found)
+}
