@@ -29,7 +29,7 @@ pub use node::{LEAF_GRACE, Node, NodeOptions};
 pub use pinned::Pinned;
 pub use report::{Holder, LeafVisit, Peer, PeerState, Stats};
 pub use session::{
-    AddOptions, Addition, Checked, Copying, CorpusInfo, Event, FileFault, Invitation, PartInfo, Session,
-    SourceInfo,
+    AddOptions, Addition, Checked, Copying, CorpusInfo, Event, FileFault, Invitation, PartInfo,
+    Session, SourceInfo,
 };
 pub use sirenia_corpus::{Error, Result};

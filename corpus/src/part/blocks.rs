@@ -60,7 +60,7 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(file: Stored, body: usize) -> Self {
-        let sound = (0..=body / BLOCK / 64).map(|_| AtomicU64::new(0)).collect();
+        let sound = (0..=body.div_ceil(BLOCK) / 64).map(|_| AtomicU64::new(0)).collect();
         Self { origin: (*file).as_ref().as_ptr().addr(), file, body, sound }
     }
 
@@ -73,37 +73,38 @@ impl Blocks {
     /// which frees all later reads from asking.
     pub fn bytes(&self, range: Range<usize>) -> Bytes<'_> {
         let blocks = range.start / BLOCK..range.end.div_ceil(BLOCK);
-        let mut doubt = Some(self);
-        if 2 * self.count_sound(&blocks) > blocks.len() {
+        let sound = self.count_sound(&blocks);
+        let is_needed = 2 * sound > blocks.len();
+        if is_needed && sound < blocks.len() {
             self.check_all(blocks);
-            doubt = None;
         }
-        Bytes { bytes: &self.unchecked()[range], doubt }
-    }
-
-    /// Each word of `sound` that has some of `blocks`, with their bits.
-    fn words(blocks: &Range<usize>) -> impl Iterator<Item = (usize, u64)> {
-        let from = |block: usize, word: usize| {
-            u64::MAX.unbounded_shl(block.saturating_sub(64 * word).min(64) as u32)
-        };
-        (blocks.start / 64..blocks.end.div_ceil(64))
-            .map(move |word| (word, from(blocks.start, word) & !from(blocks.end, word)))
+        Bytes { bytes: &self.unchecked()[range], doubt: (!is_needed).then_some(self) }
     }
 
     fn count_sound(&self, blocks: &Range<usize>) -> usize {
-        let count =
-            |(word, bits): (usize, u64)| (self.sound[word].load(Relaxed) & bits).count_ones();
-        Self::words(blocks).map(count).sum::<u32>() as usize
+        // Each word is read once, since other threads may be setting its bits.
+        let word = |block: usize| self.sound[block / 64].load(Relaxed);
+        let below = |block: usize| (1 << (block % 64)) - 1;
+        let (first, last) = (!below(blocks.start), below(blocks.end));
+        let Some(between) = self.sound.get(blocks.start / 64 + 1..blocks.end / 64) else {
+            return (word(blocks.start) & first & last).count_ones() as usize;
+        };
+        let ends =
+            (word(blocks.start) & first).count_ones() + (word(blocks.end) & last).count_ones();
+        let count = || between.iter().map(|word| word.load(Relaxed).count_ones()).sum::<u32>();
+        (ends + crate::vector::fast(count)) as usize
     }
 
-    fn check_all(&self, blocks: Range<usize>) {
-        for (word, bits) in Self::words(&blocks) {
-            let mut left = bits & !self.sound[word].load(Relaxed);
-            while left != 0 {
-                self.compare(64 * word + left.trailing_zeros() as usize);
-                left &= left - 1;
-            }
+    #[inline(always)]
+    fn check_one(&self, block: usize) {
+        if self.sound[block / 64].load(Relaxed) >> (block % 64) & 1 == 0 {
+            self.compare(block);
         }
+    }
+
+    #[inline(never)]
+    fn check_all(&self, blocks: Range<usize>) {
+        blocks.for_each(|block| self.check_one(block));
     }
 
     /// Checks the blocks of some of the body's bytes.
@@ -113,8 +114,8 @@ impl Blocks {
         let block = start / BLOCK;
         if bytes.len() > OVERLAP && start % BLOCK + bytes.len() > BLOCK + OVERLAP {
             self.check_all(block..(start + bytes.len()).div_ceil(BLOCK));
-        } else if self.sound[block / 64].load(Relaxed) >> (block % 64) & 1 == 0 {
-            self.compare(block);
+        } else {
+            self.check_one(block);
         }
     }
 
@@ -240,6 +241,15 @@ mod tests {
                     assert!(read.is_ok() || at + BLOCK > start && at < end + BLOCK + OVERLAP);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn sound_blocks_are_counted_in_any_range() {
+        let (blocks, is_read) = (Blocks::of(vec![0; 192 * BLOCK]), |block: &usize| block % 3 < 2);
+        (0..192).filter(is_read).for_each(|block| blocks.check_one(block));
+        for range in (0..=192).flat_map(|end| (0..=end).map(move |start| start..end)) {
+            assert_eq!(blocks.count_sound(&range), range.filter(is_read).count());
         }
     }
 

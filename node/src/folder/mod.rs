@@ -1,12 +1,12 @@
 //! The data folder. Nothing in it is made before it is needed.
 
-mod incoming;
 mod format;
+mod incoming;
 mod key;
 mod leftovers;
 mod parts;
-mod suspects;
 mod secret;
+mod suspects;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,8 @@
 //! A command's view of its folder and of the mesh.
 
 mod add;
-mod health;
 mod files;
+mod health;
 mod inspect;
 mod membership;
 mod remove;
@@ -18,8 +18,8 @@ use sirenia_corpus::question::Selection;
 use sirenia_corpus::{Budget, Error, Result, nfc};
 
 pub use add::{AddOptions, Addition};
-pub use inspect::{CorpusInfo, Event, PartInfo, SourceInfo};
 pub use files::FileFault;
+pub use inspect::{CorpusInfo, Event, PartInfo, SourceInfo};
 pub use membership::Invitation;
 pub use spread::Copying;
 pub use verify::Checked;
