@@ -164,7 +164,8 @@ fn every_other_file_is_mended_by_verify_or_by_its_node() {
         let is_leaf = |path: &PathBuf| path.extension().is_some_and(|it| it == "leaf");
         wait_for("leaves", || files(folder, "leaves").iter().any(is_leaf).then_some(()));
     };
-    let node = folder.start_node(&[]);
+    let with_http = ["--http", "127.0.0.1:0"];
+    let node = folder.start_node(&with_http);
     let id = node.ready["peer_id"].clone();
     has_leaves(&folder);
     node.stop();
@@ -175,7 +176,7 @@ fn every_other_file_is_mended_by_verify_or_by_its_node() {
             && path.extension().is_none_or(|it| it != "part" && it != "record" && it != "lock")
     };
     let others: Vec<_> = good.keys().filter(is_other).collect();
-    for name in ["identity", "mesh.key.spare", "met", "node", "state-1-sled-0.34/closed"] {
+    for name in ["identity", "mesh.key.spare", "met", "node", "token", "state-1-sled-0.34/closed"] {
         assert!(others.contains(&&folder.data.join(name)), "{name}");
     }
     let restore = || {
@@ -193,7 +194,7 @@ fn every_other_file_is_mended_by_verify_or_by_its_node() {
     let is_spare = |path: &Path| path.extension().is_some_and(|it| it == "spare");
     others.iter().filter(|path| !is_spare(path)).for_each(|path| Harm::Flip.to(path));
     assert_eq!(folder.json(&["count", "c", "sea"])["hits"], 2);
-    let node = folder.start_node(&[]);
+    let node = folder.start_node(&with_http);
     assert_eq!(node.ready["peer_id"], id);
     has_leaves(&folder);
     assert_eq!(sandbox.folder("asker").json(&["words", "c", "s*"])["rows"][0]["count"], 2);
@@ -243,6 +244,9 @@ fn a_newer_folder_is_refused_by_name_and_left_untouched() {
         "save c name sea",
         "bench c",
         "peers",
+        "token --renew",
+        "spread c --copies 1",
+        "drain",
         "mesh invite --share",
         "mesh join --share",
         "mesh new",

@@ -8,7 +8,8 @@ use crate::folder::Folder;
 use crate::mesh::contacts;
 use crate::{codec, disk};
 
-/// Mends the secrets from their spares, and lets go of addresses. Returns what was damaged.
+/// Mends the secrets from their spares, and lets go of addresses and the token, which are made
+/// anew. Returns what was damaged.
 pub(crate) fn mend_own_files(folder: &Folder) -> Result<Vec<Error>> {
     let mut found = folder.mend_secrets()?;
     let fault = |name| -> Result<Option<Error>> {
@@ -19,9 +20,11 @@ pub(crate) fn mend_own_files(folder: &Folder) -> Result<Vec<Error>> {
         contacts::write(folder, &[])?;
         found.push(fault);
     }
-    if let Some(fault) = fault("node")? {
-        disk::remove(&folder.path("node"))?;
-        found.push(fault);
+    for name in ["node", "http-port", "token"] {
+        if let Some(fault) = fault(name)? {
+            disk::remove(&folder.path(name))?;
+            found.push(fault);
+        }
     }
     Ok(found)
 }

@@ -7,8 +7,8 @@ use libp2p::{Multiaddr, PeerId};
 use sirenia_corpus::{Error, Result};
 
 use super::Session;
-use crate::mesh::{Card, contacts, run_file, socket_address};
 use crate::folder::{MeshKey, checksum};
+use crate::mesh::{Card, contacts, run_file, socket_address};
 use crate::node;
 
 /// How long a running node is given to take up a new key.
