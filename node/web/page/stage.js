@@ -101,8 +101,11 @@ export async function showView(context, stop) {
   const shown = purpose ? overview(context, purpose) : await view.show(context);
   const { answer, counting } = shown;
   if (signal.aborted) return undefined;
-  const warnings = h("div", {}, answer && caveats(state, answer));
-  present(state, [warnings, ...shown.content, answer && source(state, answer)]);
+  present(state, [
+    ...(answer ? caveats(state, answer) : []),
+    ...shown.content,
+    answer && source(state, answer),
+  ]);
   offerExports(shown.exports ?? []);
   fill(
     summary,
@@ -119,6 +122,5 @@ export async function showView(context, stop) {
   signal.throwIfAborted();
   if (counted instanceof Failure) throw counted;
   fill(summary, size(state, counted));
-  fill(warnings, caveats(state, counted));
   return counted;
 }

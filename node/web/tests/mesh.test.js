@@ -50,6 +50,11 @@ test("an address keeps its version, and offers the newest", async (t) => {
   assert.equal(await reader.message(), "This version is gone");
   await reader.click("Open the newest");
   assert.equal(await reader.hits(), 2);
+
+  await near.add("notes", "two.txt", "No sea cow.", "--replace");
+  await reader.page.reload();
+  await reader.settled();
+  assert.equal(await reader.message(), "This version is gone");
 });
 
 test("the mesh view shows the nodes, the parts and who was asked", async (t) => {

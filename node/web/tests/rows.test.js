@@ -46,6 +46,10 @@ const LISTS = /** @type {[string, Record<string, string>, boolean?][]} */ ([
     { view: "trend", q: SYMBOLS, "trend.step": "100", "trend.split": "doc.author" },
     true,
   ],
+  [
+    "types by date",
+    { view: "trend", q: "river", "trend.split": "doc.year", "trend.plot": "types" },
+  ],
   ["two trends", { view: "trend", q: "river", "trend.step": "50", "trend.versus": "lagoon" }],
   ["stretches", { view: "dispersion", q: "boatman", in: REED, "dispersion.bins": "20" }],
   ["documents", { view: "documents", q: "river" }, true],
@@ -62,39 +66,46 @@ const LISTS = /** @type {[string, Record<string, string>, boolean?][]} */ ([
 /** The most rows of a list that are opened, beside those with awkward tokens. */
 const OPENED = 3;
 
-for (const [name, state, hasMarkup] of LISTS) {
-  test(`rows of ${name} open their lines`, async (t) => {
-    const reader = await Reader.open(t, near.address);
-    const { page } = reader;
-    await reader.visit(state);
-    const rows = page.locator("tbody tr:has([data-row])");
-    const texts = await rows.allInnerTexts();
-    assert.ok(texts.length > 1, await page.locator("#content").innerText());
-    if (hasMarkup) assert.ok(texts.some((text) => text.includes(MARKUP)));
+/**
+ * @param {Reader} reader
+ * @param {Record<string, string>} state
+ * @param {boolean} hasMarkup
+ */
+async function openRows(reader, state, hasMarkup = false) {
+  const { page } = reader;
+  await reader.visit(state);
+  const rows = page.locator("tbody tr:has([data-row])");
+  const texts = await rows.allInnerTexts();
+  assert.ok(texts.length > 1, await page.locator("#content").innerText());
+  if (hasMarkup) assert.ok(texts.some((text) => text.includes(MARKUP)));
 
-    const odd = [...AWKWARD, "Twins", "undated", "(empty)"].map((it) =>
-      texts.findIndex((text) => text.includes(it)),
-    );
-    for (const at of new Set([...texts.slice(0, OPENED).keys(), ...odd.filter((it) => it >= 0)])) {
-      const cell = rows.nth(at).locator(".number").first();
-      const count = number(await cell.textContent());
-      await cell.click();
-      await reader.settled();
-      assert.equal(await reader.hits(), count, texts[at]);
-      assert.equal(await page.locator(".line").count(), Math.min(count, 50));
-      await reader.back();
-    }
+  const odd = [...AWKWARD, "Twins", "undated", "(empty)"].map((it) =>
+    texts.findIndex((text) => text.includes(it)),
+  );
+  for (const at of new Set([...texts.slice(0, OPENED).keys(), ...odd.filter((it) => it >= 0)])) {
+    const cell = rows.nth(at).locator(".number").first();
+    const count = number(await cell.textContent());
+    await cell.click();
+    await reader.settled();
+    assert.equal(await reader.hits(), count, texts[at]);
+    assert.equal(await page.locator(".line").count(), Math.min(count, 50));
+    await reader.back();
+  }
 
-    // A collocate's sides and a keyword's reference are figures with lines of their own.
-    for (const link of (await page.locator("tbody .aside").all()).slice(0, OPENED)) {
-      const count = number(await link.textContent());
-      await link.click();
-      await reader.settled();
-      assert.equal(await reader.hits(), count);
-      await reader.back();
-    }
-  });
+  // A collocate's sides and a keyword's reference are figures with lines of their own.
+  for (const link of (await page.locator("tbody .aside").all()).slice(0, OPENED)) {
+    const count = number(await link.textContent());
+    await link.click();
+    await reader.settled();
+    assert.equal(await reader.hits(), count);
+    await reader.back();
+  }
 }
+
+test("a row opens exactly its lines", async (t) => {
+  const reader = await Reader.open(t, near.address);
+  for (const [name, ...list] of LISTS) await t.test(name, () => openRows(reader, ...list));
+});
 
 test("a point or a bar of a chart opens its lines", async (t) => {
   const reader = await Reader.open(t, near.address);

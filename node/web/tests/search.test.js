@@ -125,7 +125,7 @@ test("steps are taken in turn and undone, and back and reload keep them", async 
   await reader.page.getByLabel("Word or query").fill("river");
   await reader.press("Enter");
   const sample = await search("manatee", "--sample", "40");
-  const nearRiver = await search("manatee", "--keep", "-5..5", "river", "--then", "--outermost");
+  const nearRiver = await search("manatee", "--keep", "-5..5", "river");
   const both = await search("manatee", "--sample", "40", "--then", "--keep -5..5 river");
   assert.ok(both.lines.length > 0 && both.lines.length < 40);
   assert.deepEqual(await shown(reader), both);
@@ -139,6 +139,12 @@ test("steps are taken in turn and undone, and back and reload keep them", async 
   await reader.page.getByLabel("Remove this step").first().click();
   await reader.settled();
   assert.deepEqual(await shown(reader), nearRiver);
+  await reader.click("Filter");
+  await reader.click("Keep the first hit in each document");
+  assert.deepEqual(
+    await shown(reader),
+    await search("manatee", "--keep", "-5..5", "river", "--unique", "doc"),
+  );
 });
 
 test("a subcorpus is chosen from text types, read back, and saved", async (t) => {

@@ -80,6 +80,8 @@ export function stretchName(bin, bins) {
   return `${percent(Number(bin))}–${percent(Number(bin) + 1)}%`;
 }
 
+const UNITS = new Map(Object.entries({ doc: "document", s: "sentence", lc: "form" }));
+
 /** @type {Record<string, Kind>} */
 const KINDS = {
   keep: filter("--keep", "with"),
@@ -106,7 +108,7 @@ const KINDS = {
   },
   unique: {
     options: (criterion) => ["--unique", criterion],
-    label: (criterion) => ["first of each ", strong(criterionName(criterion))],
+    label: (criterion) => ["first of each ", strong(UNITS.get(criterion) ?? criterion)],
   },
   outermost: { options: () => ["--outermost"], label: () => ["outermost hits"] },
   sample: {

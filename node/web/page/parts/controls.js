@@ -18,6 +18,14 @@ export function fieldChoices(fields, group) {
 }
 
 /**
+ * All that hits can be counted by.
+ * @param {Corpus} corpus
+ */
+export function criterionChoices({ attributes, textTypes }) {
+  return [...fieldChoices(attributes, "Attributes"), ...fieldChoices(textTypes, "Text types")];
+}
+
+/**
  * Each attribute, and the lemma with its part of speech.
  * @param {Corpus} corpus
  * @returns {Choice[]}

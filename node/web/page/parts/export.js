@@ -34,7 +34,7 @@ export function offerExports(exports) {
       };
       return h(
         "button",
-        { type: "button", onclick },
+        { type: "button", autofocus: true, onclick },
         name,
         h("span", { class: "faint" }, `.${format}`),
       );

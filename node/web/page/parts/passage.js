@@ -19,6 +19,11 @@ const LEVELS = 16;
 const sheet = byId("passage", HTMLElement);
 const requests = new Latest();
 
+export function hidePassage() {
+  requests.next();
+  sheet.hidden = true;
+}
+
 export function closePassage() {
   const state = current();
   if (!state.line) return;
@@ -39,7 +44,7 @@ export async function showPassage(state, corpus, widest = WIDEST, reach = FIRST_
     row.setAttribute("aria-current", String(row.id === `line-${state.line}`));
   }
   if (start === undefined || end === undefined) {
-    sheet.hidden = true;
+    hidePassage();
     return;
   }
   const named = { "aria-label": "Close the passage", title: "Close" };

@@ -74,7 +74,7 @@ export function prepareSteps(corpus) {
 }
 
 /** @param {Corpus} corpus */
-function prepareFilter({ sides, hasSentences, identifier }) {
+function prepareFilter({ sides, hasSentences, info: { document_structure: document } }) {
   const popover = byId("filter-form", HTMLElement);
   /** @type {Choice[]} */
   const windows = [
@@ -133,8 +133,8 @@ function prepareFilter({ sides, hasSentences, identifier }) {
     h(
       "div",
       { class: "menu" },
-      identifier !== undefined &&
-        shortcut("Keep the first hit in each document", ["unique", identifier]),
+      document !== null && shortcut("Keep the first hit in each document", ["unique", document]),
+      hasSentences && shortcut("Keep the first hit in each sentence", ["unique", "s"]),
       shortcut("Keep the first hit of each form", ["unique", "lc"]),
       shortcut("Drop hits inside other hits", ["outermost"]),
     ),

@@ -38,10 +38,10 @@ function options({ state }) {
 /**
  * The test that collocates must pass: CQL, or parts of speech with wildcards.
  * @param {string} typed
- * @param {string | undefined} tag
+ * @param {string} tag The attribute that holds them.
  */
-function tokenTest(typed, tag) {
-  if (!typed || !tag || isCql(typed)) return typed;
+function tokenTest(typed, tag = "lc") {
+  if (!typed || isCql(typed)) return typed;
   const tags = typed.split(/[\s,|]+/).map((it) => it.split(/\.?\*/).map(literal).join(".*"));
   return `[${tag}=${quoted(tags.join("|"))}%c]`;
 }
@@ -59,7 +59,7 @@ export const collocations = {
       select("attr", "List", keyChoices(context.corpus)),
       number("left", sides.left, 0),
       number("right", sides.right, 0),
-      tag ? text("only", `Only ${tag}`, "any; N* or CQL") : text("only", "Only", "a token in CQL"),
+      tag ? text("only", `Only ${tag}`, "any; N* or CQL") : text("only", "Only", "any; *ly or CQL"),
       number("count", "Min. together"),
       number("freq", "Min. in all"),
     ];

@@ -23,14 +23,11 @@ function options({ state, corpus }) {
   return optionsOf(state, { sort: "text", by: "lc", layout: "kwic", show: "none", refs });
 }
 
-/**
- * @param {string} sort A side, `node` or a text type.
- * @param {string} by
- */
-function criteria(sort, by) {
-  if (sort === "text") return "";
+/** @param {Record<"sort" | "by" | "refs", string>} chosen */
+function criteria({ sort, by, refs }) {
+  if (sort === "source" && refs !== "position") return refs;
   const place = { left: "L1~L3", node: "node", right: "R1~R3" }[sort];
-  if (!place) return sort;
+  if (!place) return "";
   const field = by === "ending" ? "lc/r" : by;
   return sort === "node" ? `${field} node, lc R1~R3` : `${field} ${place}`;
 }
@@ -53,7 +50,7 @@ export const concordance = {
       ["node", "Hit"],
       ["right", right],
     ];
-    if (chosen.refs !== "position") sorts.push([chosen.refs, `By ${fieldName(chosen.refs)}`]);
+    if (chosen.refs !== "position") sorts.push(["source", `By ${fieldName(chosen.refs)}`]);
     const further = corpus.columns.slice(1);
     return [
       segments("sort", "Sort", sorts),
@@ -72,7 +69,7 @@ export const concordance = {
   async show(context) {
     const { state, corpus, signal } = context;
     const chosen = options(context);
-    const [sort, sentences] = [criteria(chosen.sort, chosen.by), chosen.layout === "sentence"];
+    const [sort, sentences] = [criteria(chosen), chosen.layout === "sentence"];
     const refs = chosen.refs === "position" ? [] : [chosen.refs];
     const shown = {
       ...hits(state),
@@ -81,7 +78,7 @@ export const concordance = {
       show: chosen.show === "none" ? [] : [corpus.columns[0] ?? "word", chosen.show],
     };
     // In the order of the text the first lines need not wait for the count.
-    const early = !sort && state.from === 0;
+    const early = !sort && state.from === 0 && !state.partial;
     const page = { refs, from: state.from, at: sort && state.at, limit: PAGE, "no-count": early };
     const asking = ask({ command: "search", parameters: { ...shown, ...page } }, signal);
     const counting = early ? ask({ command: "count", parameters: hits(state) }, signal) : undefined;

@@ -9,7 +9,7 @@ import { optionsOf } from "../core/address.js";
 import { ask, Failure } from "../core/api.js";
 import { hits, narrowed, PAGE } from "../core/questions.js";
 import { criterionName, isSample } from "../core/steps.js";
-import { controls, fieldChoices } from "../parts/controls.js";
+import { controls, criterionChoices } from "../parts/controls.js";
 import { keyColumns, RATE, table } from "../parts/table.js";
 import { askPage, paged } from "./view.js";
 
@@ -28,13 +28,10 @@ export const frequency = {
   purpose: "how often each of its forms, neighbours and text types occurs",
 
   tools(context) {
-    const { attributes, textTypes, sides } = context.corpus;
+    const { attributes, sides } = context.corpus;
     const chosen = options(context);
     const { select } = controls(chosen);
-    const fields = [
-      ...fieldChoices(attributes, "Attributes"),
-      ...fieldChoices(textTypes, "Text types"),
-    ];
+    const fields = criterionChoices(context.corpus);
     /** @type {(side: "L" | "R", name: string, distances: number[]) => Choice[]} */
     const side = (letter, name, distances) =>
       distances.map((it) => [`${letter}${it}`, `${it} ${name.toLowerCase()}`]);

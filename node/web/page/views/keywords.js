@@ -8,6 +8,7 @@
 /** @import { Context, View } from "./view.js" */
 import { current, go, optionsOf, withOptions } from "../core/address.js";
 import { Corpus, nameOf, versioned } from "../core/corpus.js";
+import { isCql } from "../core/cql.js";
 import { byId, h } from "../core/dom.js";
 import { linesOfRuns, scope } from "../core/questions.js";
 import { subcorpusName } from "../core/text-types.js";
@@ -134,8 +135,8 @@ export const keywords = {
       other().then((corpus) => linesOfRuns({ state: reference, corpus, signal }, attr, n)),
     ]);
 
-    // No query stands for what a saved one leaves.
-    const reachable = !rest.startsWith("!(@");
+    // No query stands for what a saved query or a simple search leaves.
+    const reachable = Boolean(against || againstIn) || isCql(state.subcorpus);
     /** @type {Column<Keyword>[]} */
     const columns = [
       ...keyColumns([n === "1" ? "keyword" : "key phrase"]),
