@@ -14,6 +14,7 @@ mod formats;
 mod harness;
 mod http;
 mod input;
+mod installing;
 mod layouts;
 mod limits;
 mod matching;

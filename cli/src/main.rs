@@ -8,6 +8,7 @@ mod corpora;
 mod demo;
 mod failure;
 mod key_file;
+mod manual;
 mod memory;
 mod mesh;
 mod options;
@@ -19,7 +20,7 @@ mod simulate;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::options::Options;
 use crate::output::Output;
@@ -45,6 +46,8 @@ enum Command {
     Mesh(mesh::Command),
     Simulate(simulate::Simulate),
     Bench(bench::Bench),
+    Completions(manual::Completions),
+    Man(manual::Pages),
 }
 
 fn run(Cli { command, options }: Cli) -> Result<()> {
@@ -58,6 +61,8 @@ fn run(Cli { command, options }: Cli) -> Result<()> {
         Command::Mesh(command) => command.run(&options, output),
         Command::Simulate(command) => command.run(&options, output),
         Command::Bench(command) => command.run(&options, output),
+        Command::Completions(command) => command.run(Cli::command(), output),
+        Command::Man(command) => command.run(Cli::command(), output),
     }
 }
 

@@ -6,6 +6,7 @@ mod sink;
 mod table;
 pub mod text;
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
@@ -67,6 +68,12 @@ impl Output {
     /// What the reader can be shown.
     pub fn screen(&self) -> Screen {
         self.sink.screen()
+    }
+
+    /// Prints a document that has a format of its own.
+    pub fn write(mut self, bytes: &[u8]) -> Result<()> {
+        self.sink.write_all(bytes)?;
+        self.sink.finish()
     }
 
     /// Prints the rows as they come. After an error nothing looks whole: a JSON object stays
