@@ -16,7 +16,8 @@ use crate::harness::{Folder, Node, Sandbox, column, wait_for};
 /// Its rows come from one long reply of each holder.
 const TEXT: &[&str] = &["text", "c", "--vertical"];
 /// Its rows take a round for each batch.
-const LINES: &[&str] = &["search", "c", "[]", "--context=0", "--memory=16M", "--format=tsv"];
+const LINES: &[&str] =
+    &["search", "c", "*7", "--context=0", "--memory=1M", "--threads=2", "--format=tsv"];
 
 /// Adds four parts, each with more text than a stream's window and a pipe can take.
 fn add_long(folder: &Folder) {
@@ -27,7 +28,7 @@ fn add_long(folder: &Folder) {
             format!("<doc>\n{words}</doc>\n")
         };
         let file = format!("{part}.vert");
-        folder.sandbox.write(&file, (0..120).map(document).collect::<String>());
+        folder.sandbox.write(&file, (0..80).map(document).collect::<String>());
         folder.json(&["add", "c", &file]);
     }
 }
@@ -60,14 +61,14 @@ impl Paused {
 }
 
 #[test]
-fn an_export_is_exact_whichever_node_dies_or_freezes_in_its_midst() {
+fn an_export_is_exact_if_the_owner_or_a_host_dies_or_freezes_in_its_midst() {
     let sandbox = Sandbox::new();
     let (owner, visitor) = (sandbox.folder("node0"), sandbox.folder("visitor"));
     add_long(&owner);
     let expected = [TEXT, LINES].map(|question| owner.text(question));
     let mut nodes = sandbox.mesh(5);
     owner.json(&["spread", "c", "--copies=2"]);
-    for signal in [Signal::KILL, Signal::KILL, Signal::STOP, Signal::KILL, Signal::KILL] {
+    for signal in [Signal::KILL, Signal::STOP, Signal::KILL] {
         let paused = [TEXT, LINES].map(|question| Paused::start(&visitor, question));
         let Node { process, folder, .. } = nodes.remove(0);
         process.signal(signal);

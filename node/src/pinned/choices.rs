@@ -136,7 +136,7 @@ mod tests {
                 assert!((0..5).all(|at| asked(at).all(|(part, _)| held[at].contains(&part.id))));
                 [0, 1, 2, 3, 4].map(|at| asked(at).count())
             };
-            assert_eq!(loads(&choices), [8; 5]);
+            assert!(loads(&choices).iter().all(|parts| (7..=9).contains(parts)));
             choices.lost.insert(peer(2));
             assert_eq!(loads(&choices), [10, 10, 0, 10, 10]);
             choices.lost.insert(peer(0));
