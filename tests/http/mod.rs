@@ -1,5 +1,6 @@
 //! The HTTP API, against real nodes on loopback.
 
+mod bonito;
 mod client;
 mod commands;
 mod guards;

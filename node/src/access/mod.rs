@@ -51,9 +51,14 @@ impl Access {
         }
     }
 
+    /// A public reader's limits. The owner has none.
+    pub fn limits(&self) -> Option<&Limits> {
+        self.reader.as_ref().map(Reader::limits)
+    }
+
     /// The most rows that one answer has, if there is a limit.
     pub fn most_rows(&self) -> Option<u64> {
-        self.reader.as_ref().map(|reader| reader.limits().lines.into())
+        self.limits().map(|limits| limits.lines.into())
     }
 
     /// Pins `CORPUS` or `CORPUS@VERSION`. Questions about it go through [`ask`](Self::ask), never

@@ -23,6 +23,7 @@ use sirenia_corpus::{Error, Result};
 
 pub use self::call::{Call, Common, Keys};
 pub use self::level::Level;
+pub(crate) use self::lines::leftward;
 pub use self::query::quoted;
 use crate::output::Report;
 

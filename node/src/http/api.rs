@@ -77,11 +77,9 @@ async fn run(
             partial,
             keys: |key, levels| one_key(&key.to_string_lossy(), levels),
         };
-        command.run(&call, |report| match format.write(with_notes(report, format), about, out) {
-            Ok(()) => Ok(()),
-            Err(Unfinished::Answer(error)) => Err(error),
-            Err(Unfinished::Write(error)) => Err(Error::io("cannot write the reply", error)),
-        })?
+        command
+            .run(&call, |report| format.write(with_notes(report, format), about, out))?
+            .map_err(Unfinished::into_error)
     });
     let download = format!("attachment; filename=\"{stem}.{ending}\"");
     let download = (format != Format::Json).then_some([(CONTENT_DISPOSITION, download)]);

@@ -1,4 +1,4 @@
-//! A node's HTTP server: the page, the JSON API, a health check and metrics.
+//! A node's HTTP server: the page, the JSON API, Sketch Engine's API, a health check and metrics.
 //!
 //! # The way to the corpora
 //!
@@ -23,6 +23,7 @@
 //! A [`Failure`] has a status, a kind and a message, for a router with an error format of its own.
 
 mod api;
+mod bonito;
 mod connection;
 mod failure;
 mod guard;
@@ -136,6 +137,7 @@ fn router(site: Arc<Site>) -> Router {
         Failure::new(StatusCode::METHOD_NOT_ALLOWED, "usage", "this address takes another method")
     };
     api::router()
+        .merge(bonito::router())
         .route("/api/openapi.json", get(openapi::serve))
         .route("/metrics", get(metrics::serve))
         .method_not_allowed_fallback(wrong_method)

@@ -43,6 +43,16 @@ impl From<Error> for Unfinished {
     }
 }
 
+impl Unfinished {
+    /// The error of a reply over HTTP.
+    pub(crate) fn into_error(self) -> Error {
+        match self {
+            Self::Answer(error) => error,
+            Self::Write(error) => Error::io("cannot write the reply", error),
+        }
+    }
+}
+
 impl From<io::Error> for Unfinished {
     fn from(error: io::Error) -> Self {
         Self::Write(error)
