@@ -23,4 +23,5 @@ mod mesh;
 mod networks;
 mod novels;
 mod running;
+mod soak;
 mod steps;

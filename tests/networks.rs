@@ -12,20 +12,20 @@ use crate::running::await_log;
 const SUBNETS: [&str; 2] = ["192.0.2", "198.51.100"];
 
 /// Hosts on two subnets, and a router between them that passes no multicast.
-struct Network {
-    sandbox: Sandbox,
-    hosts: Vec<String>,
-    router: String,
+pub struct Network {
+    pub sandbox: Sandbox,
+    pub hosts: Vec<String>,
+    pub router: String,
 }
 
 #[track_caller]
-fn ip(line: String) {
+pub fn ip(line: String) {
     assert!(Command::new("ip").args(line.split(' ')).status().unwrap().success(), "{line}");
 }
 
 impl Network {
     /// A host for each of these subnets. Host `n` has the address that ends in `n + 1`.
-    fn new(subnets: &[usize]) -> Self {
+    pub fn new(subnets: &[usize]) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let name = || format!("sirenia-{}-{}", std::process::id(), MADE.fetch_add(1, Relaxed));
         let hosts = subnets.iter().map(|_| name()).collect();
