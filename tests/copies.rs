@@ -176,6 +176,23 @@ fn a_drained_node_can_leave() {
 }
 
 #[test]
+fn a_drain_hands_over_a_removal_that_was_made_apart() {
+    let sandbox = Sandbox::new();
+    let mut nodes = sandbox.mesh(2);
+    let owner = nodes[0].folder.clone();
+    add_parts(&owner, 1);
+    owner.json(&["spread", "c", "--copies=2"]);
+    let other = nodes.remove(1).stop();
+    owner.json(&["remove", "c"]);
+    assert!(owner.fails(1, &["drain"]).contains("no node that will stay can be reached"));
+
+    let _back = other.start_node(&[]);
+    owner.json(&["drain"]);
+    drop(nodes);
+    assert!(other.fails(2, &["count", "c", "x"]).contains("no corpus called c"));
+}
+
+#[test]
 fn a_node_that_cannot_store_is_named_or_passed_over_and_a_retry_works() {
     let sandbox = Sandbox::new();
     let nodes = sandbox.mesh(3);

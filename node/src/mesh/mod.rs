@@ -175,9 +175,9 @@ impl Mesh {
         self.view.borrow().members.iter().map(|(&peer, member)| (peer, member.revision)).collect()
     }
 
-    /// Whether catalogues were compared with a node of another folder than `own`.
-    pub fn synced(&self, own: PeerId) -> bool {
-        self.view.borrow().members.iter().any(|(&peer, member)| peer != own && member.synced)
+    /// Whether catalogues were compared with a node that `counts`.
+    pub fn synced(&self, counts: impl Fn(PeerId) -> bool) -> bool {
+        self.view.borrow().members.iter().any(|(&peer, member)| member.synced && counts(peer))
     }
 
     /// Tells the other nodes that something changed here. They also find out by themselves.

@@ -13,6 +13,7 @@ mod verify;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use libp2p::PeerId;
 use parking_lot::Mutex;
 use sirenia_corpus::question::Selection;
 use sirenia_corpus::{Budget, Error, Result, nfc};
@@ -91,10 +92,16 @@ impl Session {
 
     /// False if the folder belongs to a mesh and no other node has answered this session.
     pub fn synced(&self) -> Result<bool> {
+        self.synced_with(|_| true)
+    }
+
+    /// The same, with only the nodes that `counts`.
+    fn synced_with(&self, counts: impl Fn(PeerId) -> bool) -> Result<bool> {
         let in_mesh =
             contacts::read(&self.folder)?.is_some() || !self.folder.config.peers.is_empty();
         let Some(link) = self.link().filter(|_| in_mesh) else { return Ok(!in_mesh) };
-        Ok(link.synced(self.folder.id()?))
+        let me = self.folder.id()?;
+        Ok(link.synced(|node| node != me && counts(node)))
     }
 
     /// Pins a version even if questions about it must fail, so that it can be looked at and mended.

@@ -77,7 +77,7 @@ impl Session {
     }
 
     /// Marks this folder's node as leaving, and waits until other nodes hold all the copies that
-    /// are wished of its parts. Nothing is deleted.
+    /// are wished of its parts, and one has its records. Nothing is deleted.
     pub fn drain(&self, progress: impl FnMut(Copying)) -> Result<Copying> {
         let (ledger, mut standing) = self.fresh_standing()?;
         let (me, held) = (self.folder.id()?, self.folder.parts.held()?);
@@ -97,7 +97,14 @@ impl Session {
         if goal.measure(&ledger, &slots, &standing)?.short > 0 || changed {
             self.record(Id::default(), &Change::Drain(true))?;
         }
-        self.reach(goal, progress)
+        let copying = self.reach(goal, progress)?;
+        // With no part to hand over, this may still be the only folder that knows of a removal.
+        let ledger = self.sync(|_| true)?;
+        if !self.synced_with(|node| !ledger.draining.contains(&node))? {
+            let why = "no node that will stay can be reached; start one, and drain again";
+            return Err(Error::io("cannot hand over this folder's catalogue", why));
+        }
+        Ok(copying)
     }
 
     /// Lets this folder's node take copies again. Returns whether it was draining.
