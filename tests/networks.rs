@@ -4,6 +4,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::harness::{BINARY, Process, Sandbox, rows, wait_for};
@@ -177,4 +178,20 @@ fn a_copy_of_a_folder_on_another_machine_is_named() {
     );
     await_log(&third, "has the id of one at");
     await_log(&copy, "the node at /ip4/192.0.2.2/tcp/4001 has this node's id");
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn a_command_waits_for_a_holder_that_no_node_is_in_touch_with() {
+    let network = Network::new(&[0, 0]);
+    let options = ["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4001", "--peer=/ip4/192.0.2.1/tcp/4001"];
+    network.add(1, "c");
+    let [near, holder] = [0, 1].map(|host| network.start_node(host, "ours", &options));
+    await_log(&near, "corpora=1");
+    holder.signal(Signal::STOP);
+    await_log(&near, " is silent");
+    let question = network.spawn(0, "ours", &["search", "c", "[]", "--no-mdns"]);
+    std::thread::sleep(Duration::from_secs(1));
+    holder.signal(Signal::CONT);
+    assert_eq!(question.wait().expect(0).json()["hits"], 1);
 }

@@ -57,12 +57,13 @@ pub(crate) fn take_stock(link: &Arc<Link>, budget: &Budget) -> Result<Vec<(Host,
     Ok(nodes.into_iter().map(|(card, stock)| (card.into(), stock)).collect())
 }
 
-/// Gets in touch with nodes that have come since the last look, without waiting for frozen ones.
+/// Gets in touch with nodes that have come since the last look, without waiting for silent ones.
 pub(crate) fn look_again(link: &Link) -> Result<()> {
     link.visit_neighbours()?;
     link.visit_known()?;
     link.greet_all();
     link.gather();
+    link.gather_stragglers();
     Ok(())
 }
 

@@ -65,6 +65,12 @@ impl Mesh {
         self.wait_for_visits(Instant::now() + 5 * WAIT, hope, Hope::Alive);
     }
 
+    /// Waits also for the nodes that no other is in touch with, unless this peer has found them
+    /// silent. One may just have come back, so no part is given up before this.
+    pub fn gather_stragglers(&self) {
+        self.wait_for_visits(Instant::now() + 5 * WAIT, Hope::Faint, Hope::Alive);
+    }
+
     /// Waits until `end` for visits with some `hope`, and then for those that are `sure` to end.
     fn wait_for_visits(&self, end: Instant, hope: Hope, sure: Hope) {
         self.wait_until(end, |view| {

@@ -42,6 +42,7 @@ impl Session {
         };
         if let Some(link) = self.link().filter(|_| !pinned.missing().is_empty()) {
             link.gather_patiently();
+            link.gather_stragglers();
             ledger = self.sync(|_| true)?;
             pinned = pin(&ledger)?;
         }
