@@ -67,6 +67,7 @@ export function showAlone(state, message) {
  */
 export function showFailure(state, refusal) {
   fill(summary, h("strong", { class: "faint" }, "No answer"));
+  offerExports([]);
   present(state, [failed(refusal, state)]);
 }
 
@@ -113,7 +114,7 @@ export async function showView(context, stop) {
       ? h("strong", { class: "faint counting" }, "Counting…")
       : answer
         ? size(state, answer, shown.place)
-        : h("strong", { class: "faint" }, view.title),
+        : h("strong", {}, view.title),
   );
   if (!counting) return answer;
 

@@ -147,6 +147,20 @@ test("steps are taken in turn and undone, and back and reload keep them", async 
   );
 });
 
+test("back returns to the place in a list that was left", async (t) => {
+  const reader = await Reader.open(t, near.address);
+  const scrolled = () => reader.page.evaluate(() => scrollY);
+  await reader.visit({ view: "ngrams" });
+  const row = reader.page.locator("tbody [data-row]").last();
+  await row.scrollIntoViewIfNeeded();
+  const place = await scrolled();
+  await row.click();
+  await reader.settled();
+  assert.ok(place > 0 && (await scrolled()) === 0);
+  await reader.back();
+  assert.equal(await scrolled(), place);
+});
+
 test("a subcorpus is chosen from text types, read back, and saved", async (t) => {
   const reader = await Reader.open(t, near.address);
   const { page } = reader;

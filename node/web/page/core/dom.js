@@ -77,6 +77,16 @@ export function keepingFocus(change) {
 }
 
 /**
+ * Scrolls a positioned row sideways to one of its children, and leaves the window where it is.
+ * @param {Element | null} child
+ */
+export function centre(child) {
+  if (!(child instanceof HTMLElement) || !child.parentElement) return;
+  const row = child.parentElement;
+  row.scrollLeft = child.offsetLeft - (row.clientWidth - child.offsetWidth) / 2;
+}
+
+/**
  * An element of `index.html`.
  * @template {HTMLElement} E
  * @param {string} id

@@ -1,13 +1,18 @@
 // Saving a whole table. The file is handed over only once its last byte has come.
 
-/** @import { Question } from "../core/api.js" */
+/** @import { Parameters } from "../core/api.js" */
 import { Failure, request } from "../core/api.js";
 import { nameOf } from "../core/corpus.js";
 import { byId, fill, h, value } from "../core/dom.js";
 import { compact } from "../core/format.js";
 import { button } from "./states.js";
 
-/** @typedef {Question & { label?: string }} Export The label tells it from the view's others. */
+/**
+ * @typedef {object} Export
+ * @property {string} command
+ * @property {Parameters} parameters
+ * @property {string} [label] Tells it from the view's other tables.
+ */
 
 const FORMATS = {
   xlsx: "Excel workbook",
@@ -44,11 +49,12 @@ export function offerExports(exports) {
 }
 
 /**
- * @param {Question} question
+ * @param {Export} question
  * @param {string} format
  */
 async function save({ command, parameters }, format) {
-  const name = `${nameOf(String(parameters.corpus))}-${command}.${format}`;
+  const { corpus } = parameters;
+  const name = `${corpus ? nameOf(String(corpus)) : "mesh"}-${command}.${format}`;
   const [controller, status] = [new AbortController(), h("p", {}, `Exporting ${name}…`)];
   const close = () => {
     controller.abort();
@@ -67,7 +73,7 @@ async function save({ command, parameters }, format) {
     },
   });
   try {
-    const whole = { ...parameters, format, limit: "all" };
+    const whole = { ...parameters, format, limit: corpus && "all" };
     const file = await request(command, whole, controller.signal, (response) =>
       new Response(response.body?.pipeThrough(counter)).blob(),
     );

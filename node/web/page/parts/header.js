@@ -5,7 +5,7 @@
 /** @import { Choice } from "./controls.js" */
 import { address, changed, go, opening } from "../core/address.js";
 import { nameOf } from "../core/corpus.js";
-import { byId, h, update } from "../core/dom.js";
+import { byId, centre, h, update } from "../core/dom.js";
 import { subcorpusName } from "../core/text-types.js";
 import { TABS } from "../views/index.js";
 import { entered, select } from "./controls.js";
@@ -38,9 +38,7 @@ export function showHeader(state, corpora) {
     h("a", { id: `tab-${view}`, class: about, ...link(view) }, title),
   );
   update(byId("tabs", HTMLElement), tabs);
-  document
-    .getElementById(`tab-${state.view}`)
-    ?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  requestAnimationFrame(() => centre(document.getElementById(`tab-${state.view}`)));
   for (const [attribute, it] of Object.entries(link("mesh")))
     byId("mesh", HTMLElement).setAttribute(attribute, it);
   byId("home", HTMLAnchorElement).href = address(opening(state.corpus));

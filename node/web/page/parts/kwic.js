@@ -7,6 +7,9 @@ import { address, current, go } from "../core/address.js";
 import { h, value } from "../core/dom.js";
 import { direction, whole } from "../core/format.js";
 
+/** Hits of more tokens are better read as running text than in a column. */
+const LONG = 8;
+
 /** The words shown at each end of a hit as long as a document. Its passage has the rest. */
 const ENDS = 60;
 
@@ -19,9 +22,13 @@ const CLOSING = /^[.,;:!?)\]”،؟]/;
  * @param {object} look
  * @param {string | undefined} look.ref The text type that names a line, or none for its position.
  * @param {boolean} look.sentences Whether lines are running text.
+ * @param {boolean} look.tagged Whether each word has an attribute after a slash.
  * @param {string} look.sorted The side whose nearest word is the sort key, if either is.
  */
-export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
+export function kwic(state, { rows, from }, { ref, sentences, tagged, sorted }) {
+  /** @type {(text: string, key?: string, last?: boolean) => Child[]} */
+  const set = (text, key, last = false) =>
+    tagged ? withTags(text) : key ? keyed(text, key, last) : [text];
   const lines = rows.map(({ start, end, left, node, right, refs, key: [key = ""] = [] }, at) => {
     const line = `${start}-${end}`;
     const source = ref ? (refs[ref] ?? "") : whole(start);
@@ -35,15 +42,11 @@ export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
     const text = h(
       "span",
       { class: "text", dir: direction(left + node + right) },
-      h(
-        "span",
-        { class: "left" },
-        h("span", {}, sorted === "left" ? keyed(left, key, true) : left),
-      ),
+      h("span", { class: "left" }, h("span", {}, set(left, sorted === "left" ? key : "", true))),
       " ",
-      h("mark", { class: "node" }, abridged(node)),
+      h("mark", { class: "node" }, set(abridged(node))),
       !CLOSING.test(right) && " ",
-      h("span", { class: "right" }, sorted === "right" ? keyed(right, key, false) : right),
+      h("span", { class: "right" }, set(right, sorted === "right" ? key : "")),
     );
     const link = {
       id: `line-${line}`,
@@ -59,7 +62,12 @@ export function kwic(state, { rows, from }, { ref, sentences, sorted }) {
       text,
     );
   });
-  return h("div", { class: sentences ? "kwic sentences" : "kwic" }, lines);
+  const long = 2 * rows.filter(({ start, end }) => end - start > LONG).length > rows.length;
+  return h(
+    "div",
+    { class: `kwic ${long ? "sentences long" : sentences ? "sentences" : ""}` },
+    lines,
+  );
 }
 
 /** @param {string} hit */
@@ -68,6 +76,11 @@ function abridged(hit) {
   return words.length > 2 * ENDS
     ? words.toSpliced(ENDS, words.length - 2 * ENDS, "[…]").join(" ")
     : hit;
+}
+
+/** @param {string} text Tokens such as `plan/NN`. */
+function withTags(text) {
+  return text.split(/(\/[^\s/]+)(?= |$)/).map((it, at) => (at % 2 ? h("small", {}, it) : it));
 }
 
 /**

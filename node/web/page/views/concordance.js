@@ -6,7 +6,7 @@
 /** @import { Context, View } from "./view.js" */
 import { address, changed, current, go, optionsOf } from "../core/address.js";
 import { ask } from "../core/api.js";
-import { fill, h, keepingFocus } from "../core/dom.js";
+import { centre, fill, h, keepingFocus } from "../core/dom.js";
 import { counted, fieldName } from "../core/format.js";
 import { hits, PAGE } from "../core/questions.js";
 import { controls, entered, fieldChoices } from "../parts/controls.js";
@@ -95,8 +95,8 @@ export const concordance = {
     }
     fill(foot, pager(state, answer));
     void total?.then((total) => keepingFocus(() => fill(foot, pager(state, { ...answer, total }))));
-    const marked = chosen.by === "lc" && chosen.show === "none" ? chosen.sort : "";
-    const lines = kwic(state, answer, { ref: refs[0], sentences, sorted: marked });
+    const [tagged, sorted] = [chosen.show !== "none", chosen.by === "lc" ? chosen.sort : ""];
+    const lines = kwic(state, answer, { ref: refs[0], sentences, tagged, sorted });
     /** @type {Question} */
     const whole = {
       command: "search",
@@ -141,9 +141,7 @@ function jumps({ state, signal }, sort, { from }) {
   index.then(
     ({ rows }) => {
       fill(letters, rows.map(link));
-      const here = letters.querySelector("[aria-current=true]");
-      if (here instanceof HTMLElement)
-        letters.scrollLeft = here.offsetLeft - letters.clientWidth / 2;
+      requestAnimationFrame(() => centre(letters.querySelector("[aria-current=true]")));
     },
     () => fill(letters, h("span", { class: "faint" }, "The letters could not be listed.")),
   );

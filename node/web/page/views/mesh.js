@@ -38,7 +38,7 @@ export const mesh = {
       void refresh();
     };
     void refresh();
-    return { content: [sheet] };
+    return { content: [sheet], exports: [{ command: "peers", parameters: {}, label: "Nodes" }] };
   },
 };
 
