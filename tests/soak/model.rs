@@ -119,7 +119,8 @@ impl Question {
                 rows.map(|row| json!([row["key"][0], row["count"]])).collect()
             }
             Self::Export => {
-                rows.map(|row| row["text"].as_str().unwrap()).collect::<String>().into()
+                let all: String = rows.map(|row| row["text"].as_str().unwrap()).collect();
+                all.split_once("?>\n").expect("a first line with the schema").1.into()
             }
         };
         json!({"tokens": answer["tokens"], "hits": answer["hits"], "rows": rows})
