@@ -81,9 +81,9 @@ impl Folder {
                 found.push(Error::damaged(path.display(), "it is cut off or changed"));
             }
         }
-        // The file may have been put there by hand. A folder that cannot be written to does without.
+        // The file may come from a backup. A folder that cannot be written to does without these.
         if disk::read(&spare)?.as_ref() != Some(&good) {
-            disk::write(&spare, &good).ok();
+            self.mark_format().and_then(|()| disk::write(&spare, &good)).ok();
         }
         Ok(found)
     }

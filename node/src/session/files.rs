@@ -3,7 +3,7 @@
 use sirenia_corpus::{Error, Result};
 
 use super::Session;
-use crate::node;
+use crate::{disk, node};
 
 /// A file that was found damaged.
 #[derive(Clone, Debug)]
@@ -33,6 +33,8 @@ impl Session {
                 None => FileFault { fault: folder.catalogue.fault(id, loss), mended: true },
             }));
         }
+        // A crash may have come before the folder had anything to sweep.
+        disk::clear_temporaries(&folder.config.data)?;
         self.sweep_if_idle();
         Ok(faults)
     }
