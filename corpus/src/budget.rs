@@ -8,6 +8,9 @@ use std::time::Instant;
 use crate::turns::PLACES;
 use crate::{Error, Result, Turns};
 
+/// What any question may hold beside others, so that a long export is never refused midway.
+const ORDINARY: usize = 16 << 20;
+
 /// Limits shared by all the threads that work on one question. Clones share one account.
 #[derive(Clone, Debug)]
 pub struct Budget(Arc<Account>);
@@ -131,7 +134,8 @@ impl Budget {
     pub(crate) fn hold(&self, bytes: usize, what: &str) -> Result<()> {
         let most = self.0.memory / 2 / rayon::current_num_threads();
         if bytes <= most {
-            let has_room = bytes <= most / PLACES || self.become_large();
+            let ordinary = if self.0.question.is_some() { 0 } else { ORDINARY };
+            let has_room = bytes <= ordinary.max(most / PLACES) || self.become_large();
             return if has_room { Ok(()) } else { Err(Error::Busy("this node".into())) };
         }
         let mib = self.0.memory >> 20;

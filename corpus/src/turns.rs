@@ -190,7 +190,7 @@ mod tests {
 
     use super::*;
 
-    const MEMORY: usize = 1 << 30;
+    const MEMORY: usize = 1 << 40;
 
     fn budget(turns: &Arc<Turns>) -> Budget {
         let deadline = Instant::now() + Duration::from_secs(100);
