@@ -13,8 +13,14 @@ use crate::harness::{Folder, wait_for};
 use crate::limits::{PAIRS, TOKENS, assert_work_stops, long_text, ticks};
 
 const RUNNING: &str = "sirenia_http_questions_running";
-/// Hundreds of megabytes of lines.
-const LONG: &str = "GET /api/search?corpus=c&query=%5B%5D%7B1,8%7D&context=20&format=csv";
+/// A hundred megabytes of lines, from a [`wordy`] folder.
+const LONG: &str = "GET /api/search?corpus=c&query=%5B%5D&context=25&format=jsonl";
+
+fn wordy() -> Folder {
+    let folder = Folder::alone();
+    add(&folder, "c", "a", &vec!["w".repeat(200); 10_000].join(" "));
+    folder
+}
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
@@ -39,9 +45,7 @@ fn a_closed_connection_and_a_deadline_stop_the_work_on_every_node() {
 
 #[test]
 fn a_download_that_fails_midway_never_looks_whole() {
-    let folder = Folder::alone();
-    add(&folder, "c", "a", &long_text(0));
-    let (node, client) = serve(&folder, &[]);
+    let (node, client) = serve(&wordy(), &[]);
     let begun = |version| {
         let mut socket = client.open(&format!("{LONG} HTTP/{version}"), "");
         socket.read_exact(&mut [0; 1000]).unwrap();
@@ -94,15 +98,21 @@ fn a_frozen_node_is_waited_for_once() {
 #[test]
 #[ignore = "waits half a minute"]
 fn stalled_clients_are_dropped_and_a_full_queue_says_when_to_come_back() {
-    let folder = Folder::alone();
-    add(&folder, "c", "a", &long_text(0));
-    let (_node, client) = serve(&folder, &[]);
+    let limits =
+        ["--public=c", "--public-lines=3000", "--public-text=1000000000", "--public-seconds=99"];
+    let (_node, client) = serve(&wordy(), &limits);
+    let reader = client.with_token(None);
     let mut silent = TcpStream::connect(&client.address).unwrap();
     let mut bodiless = client.open("POST /api/list HTTP/1.1", "Content-Length: 10\r\n");
-    let stalled = [(); 64].map(|()| client.open(&format!("{LONG} HTTP/1.1"), ""));
-    wait_for("every turn to be taken", || (client.metric(RUNNING) == 64.0).then_some(()));
-    let waited = client.get("/api/list");
-    assert!(waited.status == 200 || waited.status == 503 && waited.header("retry-after") == "6");
+    let mut stalled = [(); 2].map(|()| reader.open(&format!("{LONG}&limit=3000 HTTP/1.1"), ""));
+    wait_for("the reader's turns to be taken", || (client.metric(RUNNING) == 2.0).then_some(()));
+    let mut queued = reader.open("GET /api/list HTTP/1.1", "Connection: close\r\n");
+    // They read once more, and so outlast the question behind them.
+    for socket in &mut stalled {
+        socket.read_exact(&mut vec![0; 4 << 20]).unwrap();
+    }
+    let refusal = std::io::read_to_string(&mut queued).unwrap();
+    assert!(refusal.starts_with("HTTP/1.1 503") && refusal.contains("retry-after"), "{refusal}");
     wait_for("the downloads to end", || (client.metric(RUNNING) == 0.0).then_some(()));
     let mut reply = String::new();
     bodiless.read_to_string(&mut reply).unwrap();

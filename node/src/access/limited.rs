@@ -194,8 +194,9 @@ fn cut_key(key: &mut [String], levels: &[Level], width: usize) -> bool {
                 room
             }
         };
-        let starts = [0].into_iter().chain(value.match_indices(' ').map(|(at, _)| at + 1));
-        if let Some(start) = { starts }.nth(room) {
+        let later = value.match_indices(' ').map(|(at, _)| at + 1);
+        let surplus = [0].into_iter().chain(later).nth(room);
+        if let Some(start) = surplus {
             value.replace_range(start.., "…");
             cut = true;
         }

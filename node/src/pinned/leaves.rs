@@ -1,27 +1,38 @@
 //! Look-ups through the leaves of the keyword index.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use libp2p::PeerId;
 use parking_lot::Mutex;
 use sirenia_corpus::{Error, Found, Lookup, PartId, Probes, Result};
 use sirenia_dart::{self as dart, AnswerCache, LeafTable, Placement, Probe, fold};
 
 use super::Pinned;
+use crate::LeafVisit;
+use crate::codec::{self, Id};
 use crate::index::{Index, Matches};
 use crate::mesh::{Call, Fault, Link, Request};
-use crate::{LeafVisit, codec};
 
-/// A node's recent answers, by index and encoded look-up.
-pub(crate) type Cache = Mutex<AnswerCache<Vec<u8>, Matches>>;
+/// What a node keeps from one question to the next.
+#[derive(Default)]
+pub(crate) struct Cache {
+    /// By index and encoded look-up.
+    answers: Mutex<AnswerCache<Vec<u8>, Matches>>,
+    /// The last of each corpus, with the nodes that it was placed on.
+    indexes: Mutex<HashMap<Id, (Vec<PeerId>, Placed)>>,
+}
+
+/// An index, and a placement for each of its tables.
+type Placed = (Arc<Index>, Arc<[Placement]>);
 
 /// The index that a pinned version uses.
 pub(super) struct Leaves {
     link: Arc<Link>,
-    index: Index,
+    index: Arc<Index>,
     /// One for each table.
-    placements: Vec<Placement>,
+    placements: Arc<[Placement]>,
     covered: HashSet<PartId>,
     pub cover_all: bool,
 }
@@ -45,9 +56,8 @@ impl Pinned {
 
     pub(super) fn leaves(&self) -> Option<&Leaves> {
         let fetch = || {
-            let (link, survey) = (self.reach.link.clone()?, &self.reach.survey);
-            let index = survey.fetch_index(&link, &self.budget)?;
-            let placements = index.tables.iter().map(|(_, it)| survey.placement(it)).collect();
+            let link = self.reach.link.clone()?;
+            let (index, placements) = self.placed_index(&link)?;
             let covered: HashSet<_> = index.parts.iter().copied().collect();
             let cover_all = self.reach.parts.iter().all(|part| covered.contains(part));
             Some(Leaves { link, index, placements, covered, cover_all })
@@ -55,18 +65,37 @@ impl Pinned {
         self.leaves.get_or_init(fetch).as_ref()
     }
 
+    /// The newest index. A node fetches and places it again only if it or the nodes have changed.
+    fn placed_index(&self, link: &Arc<Link>) -> Option<Placed> {
+        let survey = &self.reach.survey;
+        let nodes: Vec<PeerId> = survey.nodes.iter().map(|(node, _)| node.peer_id).collect();
+        if let Some(cache) = &self.cache
+            && let Some((then, placed)) = cache.indexes.lock().get(&survey.corpus)
+            && (then, Some(placed.0.stamp)) == (&nodes, survey.newest())
+        {
+            return Some(placed.clone());
+        }
+        let index = Arc::new(survey.fetch_index(link, &self.budget)?);
+        let placements = index.tables.iter().map(|(_, it)| survey.placement(it)).collect();
+        let placed: Placed = (index, placements);
+        if let Some(cache) = &self.cache {
+            cache.indexes.lock().insert(survey.corpus, (nodes, placed.clone()));
+        }
+        Some(placed)
+    }
+
     /// `None` if any leaf that the look-up needs cannot be had.
     pub(super) fn search_leaves(&self, lookup: &Lookup) -> Result<Option<Found>> {
         let Some(leaves) = self.leaves() else { return Ok(None) };
-        let Index { stamp, parts, tables } = &leaves.index;
+        let Index { stamp, parts, tables } = &*leaves.index;
         let found = |entries| Some(Found { parts: parts.clone(), entries });
         let cache = self.cache.as_ref().zip(self.cache.as_ref().and(codec::encode(lookup).ok()));
         if let Some((cache, query)) = &cache
-            && let Some(entries) = cache.lock().get(stamp.hash, query.clone())
+            && let Some(entries) = cache.answers.lock().get(stamp.hash, query.clone())
         {
             return Ok(found(entries.clone()));
         }
-        let mut tables = tables.iter().zip(&leaves.placements);
+        let mut tables = tables.iter().zip(&*leaves.placements);
         let Some(((_, table), placement)) = tables.find(|((name, _), _)| *name == lookup.column)
         else {
             return Ok(None);
@@ -76,7 +105,7 @@ impl Pinned {
         let Some((entries, bytes)) = search.run()? else { return Ok(None) };
         if let Some((cache, query)) = cache {
             let bytes = bytes + query.len();
-            cache.lock().insert(stamp.hash, query, entries.clone(), bytes);
+            cache.answers.lock().insert(stamp.hash, query, entries.clone(), bytes);
         }
         Ok(found(entries))
     }
