@@ -39,9 +39,11 @@ struct Account {
     turns: Arc<Semaphore>,
 }
 
+type ByAddress = HashMap<IpAddr, Arc<Account>>;
+
 /// The readers, and when those with nothing spent were last forgotten.
 #[derive(Default)]
-pub(super) struct Accounts(Mutex<(HashMap<IpAddr, Arc<Account>>, Option<Instant>)>);
+pub(super) struct Accounts(Mutex<(ByAddress, Option<Instant>)>);
 
 impl Accounts {
     fn of(&self, address: IpAddr, now: Instant) -> Option<Arc<Account>> {
