@@ -43,7 +43,7 @@ fn the_summary_says_what_was_added_and_skipped_and_what_to_try() {
         for expected in [
             "texts/.DS_Store: it is hidden",
             "texts/paper.pdf: it is a PDF",
-            "3 sources with 23 tokens and 3 documents",
+            "3 sources with 22 tokens and 3 documents",
             "attributes: word (Emma)",
             "3  <doc id file author year>",
             "6  <s>",
@@ -286,14 +286,13 @@ fn a_line_of_a_gigabyte_is_refused_in_every_format() {
 
 /// The seconds of processor time, the user's and the system's, that an `add` takes for each token.
 fn cost_per_token(folder: &Folder, corpus: &str, path: &str) -> f64 {
-    let outcome =
-        under(folder, "\"$@\" && times >&2", &["add", corpus, path, "--format=json"]).expect(0);
+    let outcome = under(folder, "\"$@\" && times >&2", &["add", corpus, path]).expect(0);
     let seconds = |time: &str| {
         let (minutes, seconds) = time.trim_end_matches('s').split_once('m').unwrap();
         minutes.parse::<f64>().unwrap() * 60.0 + seconds.parse::<f64>().unwrap()
     };
     let total: f64 = outcome.stderr.lines().last().unwrap().split(' ').map(seconds).sum();
-    total / outcome.json()["tokens"].as_f64().unwrap()
+    total / folder.json(&["count", corpus, "[]"])["hits"].as_f64().unwrap()
 }
 
 #[test]

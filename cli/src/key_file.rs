@@ -66,6 +66,12 @@ fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Optio
         Some(columns) => columns,
         None => first_columns(below, levels)?,
     };
+    if below
+        .iter()
+        .all(|(_, cells)| columns.iter().all(|&at| cells.get(at).is_none_or(String::is_empty)))
+    {
+        return Err((None, "its column of keys is empty".into()));
+    }
     let keys = below.iter().map(|row| key(row, &columns, levels)).collect::<Result<_, _>>()?;
     Ok((keys, header.map(|at| rows[at].0)))
 }

@@ -5,6 +5,7 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use regex::{Captures, Regex};
 
 /// What catalogues and programs write for a date that nobody knows, in lower case and with only
@@ -29,7 +30,7 @@ pub fn period(value: &str, step: u32) -> Option<i64> {
 
 /// The first and last year in which a date may lie. `3/5/90` and `before 1850` have none.
 pub fn years(value: &str) -> Option<RangeInclusive<i32>> {
-    let value = value.trim().to_lowercase();
+    let value = ComposingNormalizerBorrowed::new_nfkc().normalize(value).trim().to_lowercase();
     let found = if let Some(number) = NUMBER.captures(&value) {
         vec![number_year(&number)?]
     } else if let Some(era) = ERA.captures(&value) {
@@ -149,7 +150,7 @@ mod tests {
             1990-05-03T10:30:00.1234+0200|1990-05-03 10:30|19900503T103000Z|3. 5. 1990|03.04.1990|\
             05/03/1990|3-May-1990|3 March 1990|March 3, 1990|3rd of May, 1990 at 9:05 PM|1990.03.04.|\
             Thu, 3 May 1990 10:30:00 +0200|Thu May 3 10:30:00 1990|19900503|19900000|19900503103000|\
-            03051990|199003|c. 1990|[1990?]|AD 1990|1990年3月4日|3-5 May 1990|32874|32936.5|33238";
+            03051990|199003|c. 1990|[1990?]|AD 1990|1990年3月4日|１９９０|3-5 May 1990|32874|32936.5|33238";
         for spelling in spellings.split('|') {
             assert_eq!(years(spelling), Some(1990..=1990), "{spelling}");
         }

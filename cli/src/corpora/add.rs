@@ -10,11 +10,10 @@ use sirenia_corpus::input::{self, Entities, Format};
 use sirenia_node::commands::quoted;
 use sirenia_node::{AddOptions, Session};
 
-use super::summary::summary;
-use super::with_synced;
+use super::{summary, with_synced};
 use crate::options::Options;
-use crate::output::Output;
 use crate::output::text::counted;
+use crate::output::{self, Output};
 use crate::progress::{Unit, bar, note};
 
 #[derive(Args)]
@@ -103,7 +102,10 @@ impl Add {
         if addition.unserved {
             note("others in the mesh can ask these parts only while `sirenia node` runs here");
         }
-        let report = summary(&self.corpus, &addition, self.dry_run, &next);
+        let report = match output.format() {
+            output::Format::Table => summary::lines(&self.corpus, &addition, self.dry_run, &next),
+            _ => summary::fields(&self.corpus, &addition, self.dry_run),
+        };
         output.print(with_synced(report, session.synced()?))
     }
 }

@@ -12,9 +12,9 @@ use crate::output::text::{counted, grouped};
 /// How much of the first token's values is shown.
 const SAMPLE_CHARACTERS: usize = 20;
 
-/// `next` is a command to try.
-pub fn summary(corpus: &str, addition: &Addition, dry_run: bool, next: &str) -> Report<'static> {
-    let Addition { added, skipped, replaced, left_out, structures, .. } = addition;
+/// The summary for people. `next` is a command to try.
+pub fn lines(corpus: &str, addition: &Addition, dry_run: bool, next: &str) -> Report<'static> {
+    let Addition { added, skipped, replaced, left_out, .. } = addition;
     let say = |done, wish| if dry_run { wish } else { done };
     let documents: u64 = added.iter().map(|source| source.documents).sum();
     let mut above = Vec::new();
@@ -47,9 +47,16 @@ pub fn summary(corpus: &str, addition: &Addition, dry_run: bool, next: &str) -> 
         true => "nothing was added; run this again without --dry-run".into(),
         false => format!("try: {next}"),
     });
+    Report { above, ..Report::default() }
+}
+
+/// The summary for programs, which lists every source.
+pub fn fields(corpus: &str, addition: &Addition, dry_run: bool) -> Report<'static> {
+    let Addition { added, skipped, replaced, left_out, structures, .. } = addition;
+    let documents: u64 = added.iter().map(|source| source.documents).sum();
     let structure =
         |it: &Structure| json!({"name": it.name, "count": it.count, "attributes": it.attributes});
-    Report { above, ..Report::default() }
+    Report::default()
         .field("corpus", corpus)
         .field("version", addition.version.clone())
         .field("dry_run", dry_run)

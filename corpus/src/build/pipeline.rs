@@ -17,6 +17,8 @@ use crate::{Budget, Encoded, Error, Result, encode};
 const MAX_IN_FLIGHT: usize = 1400 << 20;
 /// The memory that a thread may need for a chunk and its block.
 const THREAD_MEMORY: usize = 32 << 20;
+/// What a chunk counts for in a turn, besides its bytes.
+const FILE_WEIGHT: usize = 256;
 /// More threads would only wait for their turn.
 const MAX_THREADS: usize = 16;
 
@@ -124,47 +126,59 @@ impl Drop for Exit<'_, '_> {
 
 impl<'a> Pipeline<'a> {
     fn work(&self) -> Result<()> {
-        let mut chunk = Chunk::default();
+        let mut chunks = vec![Chunk::default()];
         loop {
             let mut reader = lock(&self.reader);
-            let (read, turn) = (reader.0.next(self.plan, self.pace.chunk, &mut chunk), reader.1);
+            let (read, turn) = (self.read(&mut reader.0, &mut chunks), reader.1);
             reader.1 += 1;
-            if read == Ok(false) {
+            if chunks.is_empty() && read.is_ok() {
                 return Ok(());
             }
-            let held = chunk.is_large().then_some(reader);
-            let block = read.and_then(|_| chunk.parse(self.plan));
-            let cuts = self.add(turn, &chunk, block)?;
-            if held.is_some() {
-                chunk = Chunk::default();
-            }
+            let held = chunks.iter().any(Chunk::is_large).then_some(reader);
+            let blocks = chunks.iter().map(|chunk| Ok((chunk, chunk.parse(self.plan)?)));
+            let cuts = self.add(turn, blocks.chain(read.err().map(Err)).collect())?;
+            chunks.truncate(usize::from(held.is_none()));
             drop(held);
             cuts.into_iter().try_for_each(|cut| self.encode(cut))?;
         }
     }
 
-    /// Adds a block in its turn. A fault waits for its turn too, so that the first is reported.
-    fn add(&self, turn: u64, chunk: &Chunk, block: Result<Block>) -> Result<Vec<Cut>> {
+    /// Reads the chunks of one turn, into the first of `chunks` and new ones. Small files share a
+    /// turn, since waiting for one costs more than parsing them.
+    fn read(&self, reader: &mut Chunks, chunks: &mut Vec<Chunk>) -> Result<()> {
+        let (mut chunk, mut bytes) = (chunks.pop().unwrap_or_default(), 0);
+        while bytes <= self.pace.chunk / 32
+            && reader.next(self.plan, self.pace.chunk, &mut chunk)?
+        {
+            bytes += chunk.size() + FILE_WEIGHT;
+            chunks.push(std::mem::take(&mut chunk));
+        }
+        Ok(())
+    }
+
+    /// Adds blocks in their turn. A fault waits for its turn too, so that the first is reported.
+    fn add(&self, turn: u64, blocks: Vec<Result<(&Chunk, Block)>>) -> Result<Vec<Cut>> {
         let mut state = self.wait(lock(&self.state), |state| state.turn == turn)?;
         self.budget.check()?;
-        let mut block = block?;
-        if let Some(meta) = &mut state.meta {
-            meta.join(&mut block, self.plan.file(chunk.file))?;
+        let mut cuts = Vec::new();
+        for block in blocks {
+            let (chunk, mut block) = block?;
+            if let Some(meta) = &mut state.meta {
+                meta.join(&mut block, self.plan.file(chunk.file))?;
+            }
+            cuts.extend(state.assembler.add(chunk, &block)?);
+            if let Some(&first) = block.text.first().filter(|_| state.tokens == 0) {
+                let line = block.lines.get(first as usize);
+                state.first_token = line.split('\t').map(String::from).collect();
+            }
+            state.tokens += block.text.len() as u64;
+            (self.progress)(Progress { bytes: chunk.done, tokens: state.tokens });
         }
-        let cuts = state.assembler.add(chunk, &block)?;
-        if let Some(&first) = block.text.first().filter(|_| state.tokens == 0) {
-            state.first_token =
-                block.lines.get(first as usize).split('\t').map(String::from).collect();
-        }
-        state.tokens += block.text.len() as u64;
-        (self.progress)(Progress { bytes: chunk.done, tokens: state.tokens });
 
         let weight: usize = cuts.iter().map(|cut| cut.weight).sum();
-        let room = self
-            .budget
-            .memory()
-            .min(MAX_IN_FLIGHT)
-            .saturating_sub(weight + state.assembler.weight());
+        // A quarter of the memory is left to the threads' chunks and to the program itself.
+        let room = (self.budget.memory() / 4 * 3).min(MAX_IN_FLIGHT);
+        let room = room.saturating_sub(weight + state.assembler.weight());
         let mut state = self.wait(state, |state| state.in_flight <= room)?;
         state.in_flight += weight;
         state.turn += 1;

@@ -54,6 +54,11 @@ impl Chunk {
         Ok(block)
     }
 
+    /// The number of its bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Whether it is so large that no other should be read while it is in memory.
     pub fn is_large(&self) -> bool {
         self.bytes.len() > MAX_UNIT / 2

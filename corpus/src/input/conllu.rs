@@ -71,6 +71,7 @@ struct Multiword<'a> {
 
 struct Parser<'a> {
     writer: Writer<'a>,
+    file: &'a File,
     layout: &'a Layout,
     /// The field of each column of the schema, and of the id, the word and the remarks.
     columns: Vec<usize>,
@@ -82,6 +83,7 @@ struct Parser<'a> {
     paragraph: Option<Attributes>,
     sentence: Attributes,
     in_sentence: bool,
+    has_word: bool,
     multiword: Option<Multiword<'a>>,
     glued: bool,
     values: String,
@@ -98,6 +100,7 @@ pub fn parse(
     let field = |name: &str| offered(&layout.fields, name);
     let mut parser = Parser {
         writer: Writer::new(file, schema, Tagging::Starts),
+        file,
         layout,
         columns: schema.columns.iter().filter_map(|name| field(name)).collect(),
         id: field("id"),
@@ -107,6 +110,7 @@ pub fn parse(
         paragraph: None,
         sentence: Attributes::default(),
         in_sentence: false,
+        has_word: false,
         multiword: None,
         glued: false,
         values: String::new(),
@@ -120,9 +124,11 @@ pub fn parse(
             parser.end_sentence(number);
             break;
         };
-        let line = line.trim_start_matches('\u{feff}').trim_ascii_end();
+        let line = line.trim_start_matches('\u{feff}');
         fields.clear();
         fields.extend(line.split('\t').map(str::trim_ascii));
+        while fields.len() > layout.fields.len() && fields.pop_if(|it| it.is_empty()).is_some() {}
+        let line = line.trim_ascii_end();
         let read = if line.is_empty() {
             parser.end_sentence(number);
             Ok(())
@@ -178,6 +184,10 @@ impl<'a> Parser<'a> {
         if !id.splitn(2, ['-', '.']).all(is_number) {
             return Err(format!("{id:?} is not an id such as 3, 3-4 or 3.1"));
         }
+        // A first word starts a sentence even where the blank line is missing.
+        if self.id.is_some() && self.has_word && id.split('-').next() == Some("1") {
+            self.end_sentence(number);
+        }
         if !self.in_sentence {
             // Where there are ids, a word that starts no sentence shows a stray blank line.
             if !matches!(id.split(['-', '.']).next(), Some("0" | "1")) {
@@ -212,6 +222,7 @@ impl<'a> Parser<'a> {
             return Err("a carriage return stands inside the line".into());
         }
         self.writer.token(&self.values);
+        self.has_word = true;
         Ok(())
     }
 
@@ -232,7 +243,12 @@ impl<'a> Parser<'a> {
     }
 
     fn open_structures(&mut self, number: u64) {
-        if let Some(attributes) = self.document.take() {
+        if let Some(mut attributes) = self.document.take() {
+            if attributes.get("id").is_none() {
+                let named = Attributes::of(self.file).0.into_iter();
+                let missing: Vec<_> = named.filter(|it| attributes.get(&it.0).is_none()).collect();
+                attributes.0.extend(missing);
+            }
             self.writer.close("p", number);
             self.writer.open("doc", &attributes, number);
         }
@@ -246,7 +262,8 @@ impl<'a> Parser<'a> {
             self.writer.block.place(self.writer.sentence[1], number);
         }
         self.open_structures(number);
-        (self.in_sentence, self.glued, self.multiword) = (false, false, None);
+        (self.in_sentence, self.has_word, self.glued) = (false, false, false);
+        self.multiword = None;
         self.sentence.0.clear();
     }
 }

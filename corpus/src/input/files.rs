@@ -73,6 +73,8 @@ pub enum Origin {
     Stream(Bytes),
     /// The text of a stream whose start has been looked at.
     Started(Bytes),
+    /// The whole text of a small file, which spares opening it again.
+    Held(Vec<u8>),
 }
 
 impl Origin {
@@ -80,6 +82,10 @@ impl Origin {
     pub fn open(self, file: &File, done: &Arc<AtomicU64>) -> io::Result<Bytes> {
         match self {
             Self::Started(text) => Ok(text),
+            Self::Held(text) => {
+                done.fetch_add(file.size.unwrap_or(0), Relaxed);
+                Ok(Box::new(Cursor::new(text)))
+            }
             unread => Ok(unread.unpack(done)?.decode(Some(file.encoding))?.0),
         }
     }
@@ -88,6 +94,7 @@ impl Origin {
         let bytes: Bytes = match self {
             Self::Stored(path) => Box::new(std::fs::File::open(path)?),
             Self::Stream(bytes) | Self::Started(bytes) => bytes,
+            Self::Held(text) => Box::new(Cursor::new(text)),
         };
         Unpacked::new(Box::new(Counted { bytes, done: done.clone() }))
     }

@@ -37,10 +37,8 @@ fn document(
         return Err("a JSON array is not read; jq -c '.[]' turns one into JSON Lines".into());
     }
     let mut object: Map<String, Value> = serde_json::from_str(line).map_err(|error| {
-        format!(
-            "JSON Lines has one whole object on each line, and this one fails at column {}",
-            error.column()
-        )
+        let cause = error.to_string().replace(" at line 1 column", " at column");
+        format!("JSON Lines has one whole object on each line, and this one fails: {cause}")
     })?;
     let text = match object.shift_remove(field) {
         Some(Value::String(text)) => text,

@@ -1,7 +1,7 @@
 //! A first look at every file, which tells how to read it or why not to.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use encoding_rs::Encoding;
 use rayon::prelude::*;
@@ -15,6 +15,9 @@ use crate::Result;
 
 /// How much of a file is looked at.
 const HEAD: usize = 256 << 10;
+/// The largest file whose text is kept from the first look, and the most that is kept in all.
+const SMALL: usize = 4 << 10;
+const MAX_HELD: usize = 64 << 20;
 
 /// The files that will be read, and those that will not.
 #[derive(Default)]
@@ -31,6 +34,8 @@ pub struct Look<'a> {
     pub encoding: Option<&'static Encoding>,
     /// The stored bytes that have been read for good.
     pub done: &'a Arc<AtomicU64>,
+    /// The bytes of the small files so far.
+    pub held: AtomicUsize,
 }
 
 enum Verdict {
@@ -122,7 +127,8 @@ impl Look<'_> {
         if file.bare_returns {
             mend_line_ends(&mut head);
         }
-        match Survey::of(file, &String::from_utf8_lossy(&head), self.options) {
+        let survey = Survey::of(file, &String::from_utf8_lossy(&head), self.options);
+        match survey {
             // A header can be long, and only the text tells whether there are words.
             Ok(Survey { reading: Reading::Tei { .. }, columns: Columns::Unknown, .. })
                 if !whole && size < MAX_UNIT =>
@@ -130,7 +136,12 @@ impl Look<'_> {
                 self.survey(file, origin, size * 8)
             }
             survey => {
-                Ok(survey.map(|it| Verdict::Read(it, origin, is_also_utf8(&head, file.encoding))))
+                let doubtful = is_also_utf8(&head, file.encoding);
+                let hold = matches!(origin, Origin::Stored(_))
+                    && head.len() <= SMALL
+                    && self.held.fetch_add(head.len(), Relaxed) < MAX_HELD;
+                let origin = if hold { Origin::Held(head) } else { origin };
+                Ok(survey.map(|survey| Verdict::Read(survey, origin, doubtful)))
             }
         }
     }

@@ -11,6 +11,7 @@ mod evidence;
 pub(crate) mod export;
 mod files;
 mod flattened;
+mod join;
 mod jsonl;
 mod look;
 mod meta;

@@ -108,7 +108,7 @@ impl Inputs {
         }
         let encoding = encoding(options.encoding.as_ref().or(registry.encoding.as_ref()))?;
         let done = Arc::default();
-        let look = Look { options, encoding, done: &done };
+        let look = Look { options, encoding, done: &done, held: 0.into() };
         let Looked { files, origins, left_out } = look.at_all(found, &mut notes)?;
         if files.is_empty() {
             let listed: String =
@@ -127,10 +127,13 @@ impl Inputs {
                 "<{document}> is the document structure, which cannot be nested; see --doc-structure"
             )));
         }
+        let named: Vec<&File> = files.iter().map(|it| &it.0).collect();
+        let meta = options
+            .meta
+            .as_ref()
+            .map(|path| Meta::read(path, options, schema.document.as_ref(), &named));
         let files = files.into_iter().map(|(file, survey)| (file, survey.reading)).collect();
         let declared = options.registry.is_some().then_some(registry.structures);
-        let meta =
-            options.meta.as_ref().map(|path| Meta::read(path, options, schema.document.as_ref()));
         let (meta, recipe, mut read) = (meta.transpose()?, registry.recipe, schema.clone());
         read.columns.truncate(schema.columns.len() - recipe.tokens.derived.len());
         let encoding_hint = match options.registry.is_some() && encoding.is_none() {

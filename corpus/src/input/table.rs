@@ -5,7 +5,9 @@ use std::path::Path;
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 
+use super::join::KEYS;
 use super::open::{Unpacked, checked, is_also_utf8, unreadable};
+use super::writer::spellable;
 use super::{MAX_NAMES, Options, settle};
 use crate::{Error, Result};
 
@@ -34,6 +36,21 @@ impl Row {
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         self.cells.split('\0')
     }
+
+    /// How many of its cells are not empty.
+    pub fn filled(&self) -> usize {
+        self.cells().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// Whether it is a header that names a key.
+    pub fn has_key(&self) -> bool {
+        self.filled() > 1 && self.cells().any(|cell| KEYS.contains(&attribute(cell).as_str()))
+    }
+}
+
+/// `Year of Birth` is the attribute `year_of_birth`.
+pub fn attribute(heading: &str) -> String {
+    if heading.is_empty() { String::new() } else { spellable(heading).to_lowercase() }
 }
 
 /// Data frames and cells with a number format write the year 1990 as `1990.0` or `1990,00`.
@@ -74,13 +91,17 @@ pub fn read(path: &Path, options: &Options) -> Result<Vec<Row>> {
         );
         return Err(fault((None, message)));
     }
-    let text = checked(&bytes, encoding).and_then(|text| text.find('\0').map_or(Ok(text), Err));
-    let text = text.map_err(|at| {
-        let line = memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64 + 1;
+    let line = |at: usize| Some(memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64 + 1);
+    if let Some(at) = memchr::memchr(0, &bytes) {
+        let message =
+            "a NUL byte shows a binary file; if it is UTF-16 text, say --meta-encoding utf-16le";
+        return Err(fault((line(at), message.into())));
+    }
+    let text = checked(&bytes, encoding).map_err(|at| {
         let message = format!(
             "the line is not {name}; name the table's encoding with --meta-encoding (Excel's CSV is often windows-1252), or with --encoding if the texts have it too"
         );
-        fault((Some(line), message))
+        fault((line(at), message))
     })?;
     delimited(text).map_err(fault)
 }
@@ -131,13 +152,15 @@ fn delimited(text: &str) -> Result<Vec<Row>, (Option<u64>, String)> {
     }
 }
 
-/// The rows of the first sheet that has any.
+/// The rows of the first sheet that has a heading `id` or `file`, or else of the first that has a
+/// table.
 fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
     let unreadable =
         |error: XlsxError| format!("it cannot be read as xlsx ({error}); save it as xlsx or CSV");
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
-    let (mut rows, mut size) = (Vec::new(), 0);
+    let (mut first, mut size) = (Vec::new(), 0);
     for name in book.sheet_names() {
+        let mut rows = Vec::new();
         let mut reader = book.worksheet_cells_reader(&name).map_err(unreadable)?;
         let (mut line, mut cells) = (0, Vec::<String>::new());
         while let Some(cell) = reader.next_cell().map_err(unreadable)? {
@@ -157,11 +180,14 @@ fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
             cells[column as usize] = value;
         }
         rows.extend(Row::new(line, cells.iter().map(String::as_str)));
-        if !rows.is_empty() {
-            break;
+        if rows.iter().take(FIRST_ROWS).any(Row::has_key) {
+            return Ok(rows);
+        }
+        if first.is_empty() && rows.iter().filter(|row| row.filled() > 1).count() > 1 {
+            first = rows;
         }
     }
-    Ok(rows)
+    Ok(first)
 }
 
 fn cell_text(cell: &DataRef<'_>) -> String {

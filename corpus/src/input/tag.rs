@@ -64,7 +64,7 @@ pub fn classify(line: &str) -> Line<'_> {
     });
     let valued = || {
         let value = rest.strip_prefix(' ')?.strip_suffix('>')?;
-        let fits = name.contains('_')
+        let fits = (name.contains('_') || !value.contains('='))
             && !closing
             && !["\t", "=\"", "</"].iter().any(|it| value.contains(it));
         fits.then(|| TagLine { kind: TagKind::Open, name, attributes: vec![(VALUE, value.into())] })
@@ -214,14 +214,9 @@ mod tests {
         ] {
             assert_eq!(classify(token), Line::Token, "{token}");
         }
-        for faulty in [
-            "<doc id=\"1\"",
-            "<p>text</p>",
-            "<doc 1>",
-            "<!-- open",
-            "<a n=\"1\"><b n=\"2\">",
-            "<a n=“1”>",
-        ] {
+        for faulty in
+            ["<doc id=\"1\"", "<p>text</p>", "<!-- open", "<a n=\"1\"><b n=\"2\">", "<a n=“1”>"]
+        {
             assert!(matches!(classify(faulty), Line::Faulty(_)), "{faulty}");
         }
     }

@@ -26,7 +26,10 @@ pub fn is_wrapped(lines: &[&str]) -> bool {
             .ends_with(['.', '!', '?', '…', '。', '！', '？', '।'])
     };
     let broken = lines.iter().filter(|line| width(line) * 3 >= widest * 2 && !ends(line)).count();
-    paragraphs * 50 > filled || broken * 2 >= filled
+    // Where nearly every line break inside a block follows a full stop, each line is a paragraph.
+    let inner = || lines.windows(2).filter(|pair| pair.iter().all(|line| !line.trim().is_empty()));
+    let closed = inner().filter(|pair| ends(pair[0])).count();
+    (paragraphs * 50 > filled || broken * 2 >= filled) && closed * 5 <= inner().count() * 4
 }
 
 /// Parses whole paragraphs.

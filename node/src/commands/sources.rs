@@ -1,5 +1,7 @@
 //! What the reports about corpora share.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use crate::SourceInfo;
@@ -20,8 +22,10 @@ pub fn with_synced(mut report: Report<'_>, synced: bool) -> Report<'_> {
 
 /// An object for each source.
 pub fn sources_json(sources: &[SourceInfo]) -> Value {
+    // Spelling an id is slow, and few folders own all the sources.
+    let mut spelled = HashMap::new();
     let describe = |SourceInfo { label, folder, hash, tokens, documents }: &SourceInfo| {
-        let folder = folder.to_string();
+        let folder = spelled.entry(*folder).or_insert_with(|| folder.to_string());
         json!({"label": label, "folder": folder, "hash": hash, "tokens": tokens, "documents": documents})
     };
     sources.iter().map(describe).collect()

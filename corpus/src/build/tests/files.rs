@@ -194,6 +194,8 @@ fn paragraphs_end_at_blank_lines_or_in_unwrapped_text_at_every_line() {
         read("Sea\nCows eat.\nSo it is."),
         "Sea Cows eat . So it is . [8] g[3..3] g[7..7] p[0..1] p[1..4] p[4..8] s[0..1] s[1..4] s[4..8]"
     );
+    assert!(read("Title\n\nOne is here.\nTwo is here.").contains("p[0..1] p[1..5] p[5..9]"));
+    assert!(read("我们喜\n欢北京").starts_with("我们 喜欢 北京 "));
     assert_eq!(read("a well-\nfed du\u{ad}\ngong"), "a well-fed dugong [3] p[0..3] s[0..3]");
 }
 

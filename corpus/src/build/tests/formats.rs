@@ -21,7 +21,7 @@ fn conllu_gives_syntactic_words_with_their_glue() {
         outcome.documents(),
         [
             "Do/VB n't/RB !/. doc[0..3 genre=talk id=d1] g[1..1] g[2..2] p[0..3] s[0..3 id=s1]",
-            "de/P el/D #/NN doc[0..3] s[0..2 mood=calm] s[2..3]"
+            "de/P el/D #/NN doc[0..3 file=a id=a] s[0..2 mood=calm] s[2..3]"
         ]
     );
     assert_eq!(outcome.notes(), [""; 0]);
@@ -36,6 +36,17 @@ fn conllu_gives_syntactic_words_with_their_glue() {
             all.built
         );
     }
+}
+
+#[test]
+fn conllu_may_lack_blank_lines_and_last_values() {
+    let text = conllu(
+        "1 a _ _ _ _ _ _ _ _\n2 b _ _ _ _ _ _ _ \n1-2 cd _ _ _ _ _ _ _ _\n1 c _ _ _ _ _ _ _ _  \n2 d _ _ _ _ _ _ _ _",
+    );
+    assert_eq!(
+        texts(&[("a", &text)], &attrs("word")).unwrap().documents(),
+        ["a b c d doc[0..4 file=a id=a] g[3..3] s[0..2] s[2..4]"]
+    );
 }
 
 #[test]
@@ -114,6 +125,12 @@ fn tei_without_words_is_running_text() {
         tei_text("<s>A<lb/>b. C<choice> <sic>x</sic> <corr>d</corr> </choice></s>", &plain),
         "A b . Cd choice[3..4] corr[3..4] doc[0..4] g[2..2] lb[1..1] s[0..4]"
     );
+}
+
+#[test]
+fn one_reading_of_each_choice_is_taken() {
+    let choice = "<choice><unclear>m</unclear><unclear>n</unclear></choice>";
+    assert!(tei_text(&format!("a{choice} o{choice}"), &Options::default()).starts_with("am om "));
 }
 
 #[test]

@@ -48,14 +48,14 @@ fn a_registry_derives_attributes_and_fills_in_defaults() {
 
 #[test]
 fn flattened_attributes_return_to_their_structure() {
-    let text = "<corpus name=\"X\">\n<text>\n<text_id a b>\n<text_first_year 1990>\n<text_note>\n<s>\n\
+    let text = "<corpus name=\"X\">\n<text>\n<text_id a b>\n<text_first_year 1990>\n<text_note>\n<s 7>\n\
         Hi\tUH\n</s>\n</text_note>\n</text_first_year>\n</text_id>\n</text>\n\
         <text_id http://x/?a=b/>\n<text>\nHo\tUH\n</text>\n</text_id>\n</corpus>\n";
     let outcome = read("a.vrt", text, &attrs("word,pos"));
     assert_eq!(
         outcome.documents(),
         [
-            "Hi/UH corpus[0..1 name=X] s[0..1] text[0..1 first_year=1990 id=a b]",
+            "Hi/UH corpus[0..1 name=X] s[0..1 value=7] text[0..1 first_year=1990 id=a b]",
             "Ho/UH corpus[0..1 name=X] text[0..1 id=http://x/?a=b/]"
         ]
     );

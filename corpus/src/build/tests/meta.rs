@@ -58,6 +58,7 @@ fn a_row_about_a_file_is_about_all_its_documents() {
 #[test]
 fn a_sheet_gives_whole_numbers_and_iso_dates() {
     let mut book = rust_xlsxwriter::Workbook::new();
+    book.add_worksheet().write_row(0, 0, ["About", "my corpus"]).unwrap();
     let sheet = book.add_worksheet();
     let date = rust_xlsxwriter::ExcelDateTime::from_ymd(1990, 2, 1).unwrap();
     sheet.write(0, 1, "Texts").unwrap().write_row(2, 1, ["id", "n", "date"]).unwrap();
@@ -104,4 +105,20 @@ fn a_table_is_read_in_the_encoding_that_is_named() {
     assert_eq!(read(old, Some("cp1250"), None), expected);
     assert_eq!(read(new, Some("cp1250"), Some("utf-8")), expected);
     assert!(refusal(read(new, Some("cp1250"), None)).contains("--meta-encoding"));
+}
+
+#[test]
+fn the_column_that_names_the_files_is_found_under_any_heading() {
+    let folder = TempDir::new().unwrap();
+    let files = [("002.TXT", "Two"), ("1.txt", "One")];
+    for table in [
+        "No,Text,By\n1,002.txt,A\n2,1.txt,B",
+        "ID,Text,By\n1,002.TXT,A\n2,1.txt,B",
+        "Pages,File,By\n1,C:\\me\\002.TXT,A\n2,C:\\me\\1.txt,B",
+        "Text,Pages,By\n2,1,A\n1,2,B",
+    ] {
+        let options = Options { meta: Some(write(&folder, "table", table)), ..Options::default() };
+        let documents = texts(&files, &options).unwrap().documents();
+        assert!(documents[0].contains(" by=A ") && documents[1].contains(" by=B "), "{table}");
+    }
 }

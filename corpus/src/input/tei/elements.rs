@@ -52,7 +52,7 @@ pub const BLOCKS: &[&str] = &[
     "u",
 ];
 /// Elements that start a new word, unless they say `break="no"`.
-pub const BREAKS: &[&str] = &["addrLine", "cb", "gap", "l", "lb", "pb", "space"];
+pub const BREAKS: &[&str] = &["addrLine", "bibl", "cb", "gap", "l", "lb", "pb", "space"];
 
 /// Elements that hold only other elements, so that space between those is mere layout.
 const COMPACT: &[&str] = &["app", "choice", "subst"];

@@ -25,7 +25,9 @@ pub fn read(xml: &mut Xml<'_>, document: &mut Attributes) -> Result<(), String> 
                     found.push((name, rank, date.unwrap_or_default()));
                 }
             }
-            (Node::Text(more), Some((_, _, text))) => text.push_str(&more),
+            (Node::Text(more), Some((_, _, text))) if path.iter().all(|name| name != "idno") => {
+                text.push_str(&more)
+            }
             (Node::Start(..), Some((_, _, text))) => text.push(' '),
             (Node::End, _) => depth = depth.filter(|&depth| depth <= path.len()),
             _ => {}

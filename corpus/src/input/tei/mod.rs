@@ -65,6 +65,8 @@ struct Parser<'a> {
     /// Running text since the edge of a block, and the tags in it.
     text: String,
     marks: Vec<Mark>,
+    /// The depth of the reading that is taken from each open `<choice>`.
+    chosen: Vec<usize>,
     /// How many `<s>` are open.
     sentences: usize,
 }
@@ -82,6 +84,7 @@ pub fn parse(text: &str, file: &File, tokenised: bool, schema: &Schema) -> Resul
         glued: false,
         text: String::new(),
         marks: Vec::new(),
+        chosen: Vec::new(),
         sentences: 0,
     };
     parser.documents().map_err(|message| file.error(parser.xml.line, message))?;
@@ -131,7 +134,12 @@ impl Parser<'_> {
     /// Returns the name of an element that stays open.
     fn start(&mut self, name: String, attributes: &Attributes) -> Result<Option<String>, String> {
         let is = |names: &[&str]| names.contains(&name.as_str());
-        if is(SILENT) || is_aside(&self.xml.path) {
+        let depth = self.xml.path.len();
+        self.chosen.retain(|&chosen| chosen <= depth);
+        let offered = self.xml.path[depth - 2] == "choice" && !is_aside(&self.xml.path);
+        let second = offered && self.chosen.contains(&depth);
+        self.chosen.extend((offered && !second).then_some(depth));
+        if is(SILENT) || second || is_aside(&self.xml.path) {
             if !is(SILENT) {
                 self.writer.note(&format!("what <{name}> holds is left out"), self.xml.line);
             }
