@@ -23,7 +23,7 @@ const MOST_SOURCES: usize = 3;
 pub struct Owned {
     /// For each corpus, by their files' names.
     sources: [BTreeMap<String, Arc<Text>>; 2],
-    /// The last that left each corpus. Adding it again may make parts that are being deleted.
+    /// The last that was removed from each. Adding it again may make parts that are being deleted.
     removed: [Option<Arc<Text>>; 2],
 }
 
@@ -152,7 +152,8 @@ pub fn change(world: &World, random: &mut StdRng) {
     let kill_after = Duration::from_millis(random.random_range(0..150));
     if change.make(world, &machine, random.random_ratio(1, 5).then_some(kill_after)) {
         if let Some((file, _)) = old {
-            owned.removed[corpus] = owned.sources[corpus].remove(&file);
+            let text = owned.sources[corpus].remove(&file);
+            owned.removed[corpus] = text.filter(|_| change.coming.is_empty());
         }
         owned.sources[corpus].extend(change.coming);
     }

@@ -158,7 +158,13 @@ fn partition(world: &World, random: &mut StdRng, announce: &dyn Fn(&str)) -> Opt
         }
     };
     let router = &world.network.router;
-    let set = |to| hosts.iter().for_each(|it| ip(format!("-n {router} link set v{it} {to}")));
+    // The ports change one by one, which for a moment also parts those that stay together.
+    let set = |to| {
+        let among = hosts.iter().flat_map(|&one| hosts.iter().map(move |&other| (one, other)));
+        world.outage(Loss::Ways(among.filter(|(one, other)| one != other).collect()), || {
+            hosts.iter().for_each(|host| ip(format!("-n {router} link set v{host} {to}")));
+        });
+    };
     announce(&format!("{:?} {how}", Vec::from_iter(chosen.iter().map(|it| it.name()))));
     world.outage(Loss::Ways(ways.collect()), || {
         set(cut);

@@ -24,8 +24,8 @@ use world::World;
 const CORPORA: [&str; 2] = ["copied", "single"];
 /// The faults between two healings.
 const BOUT: u64 = 25;
-const ASKERS: usize = 8;
-const CHANGERS: usize = 3;
+const ASKERS: usize = 10;
+const CHANGERS: usize = 4;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().expect(name))
