@@ -34,9 +34,9 @@ export function counted(number, noun, plural = `${noun}s`) {
   return `${whole(number)} ${number === 1 ? noun : plural}`;
 }
 
-/** @param {string} text */
+/** @param {string} text It stays as it is if it starts with a name such as `s.id`. */
 export function capital(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return /^\w+[._]\w/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 const ATTRIBUTES = new Map([

@@ -8,6 +8,12 @@ import { fieldName } from "../core/format.js";
 
 /** @typedef {[value: string, label: string, group?: string]} Choice */
 
+/** @type {Choice[]} */
+export const PUNCTUATION = [
+  ["no", "left out"],
+  ["yes", "counted"],
+];
+
 /**
  * @param {string[]} fields Attributes or text types.
  * @param {string} [group]

@@ -9,6 +9,9 @@ import { capital, counted, decimal, whole } from "../core/format.js";
 import { isSample } from "../core/steps.js";
 import { action, notice } from "./states.js";
 
+/** The notes that the page has words of its own for, or that advise on a command's options. */
+const SAID_OTHERWISE = /^incomplete| --[a-z]/;
+
 /**
  * @param {State} state
  * @param {Answer} answer
@@ -42,7 +45,8 @@ export function caveats(state, { complete, missing, tokens, notes }) {
   const gap = `Incomplete: ${counted(missing.length, "part")} could not be reached. These figures are from the other ${counted(tokens, "token")}.`;
   return [
     !complete && notice(gap, action("Ask for the whole answer", { ...state, partial: false })),
-    ...notes.filter((note) => !note.startsWith("incomplete")).map((note) => notice(capital(note))),
+    complete && tokens === 0 && notice("This subcorpus is empty."),
+    ...notes.filter((note) => !SAID_OTHERWISE.test(note)).map((note) => notice(capital(note))),
   ];
 }
 

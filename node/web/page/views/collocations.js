@@ -10,6 +10,7 @@ import { fieldName } from "../core/format.js";
 import { hits, narrowed } from "../core/questions.js";
 import { around } from "../core/steps.js";
 import { controls, keyChoices } from "../parts/controls.js";
+import { message } from "../parts/states.js";
 import { keyColumns, table } from "../parts/table.js";
 import { askPage, paged } from "./view.js";
 
@@ -70,6 +71,10 @@ export const collocations = {
     const { attr, left, right, only, count, freq, rank } = options(context);
     const [attributes, where] = [attr.split(","), tokenTest(only, corpus.tag)];
     const [from, to] = [-Number(left) || 1, Number(right) || -1];
+    if (from > to)
+      return {
+        content: [message("The window is empty", "Look at one token at least, on either side.")],
+      };
     const least = { "min-count": count, "min-freq": freq };
     /** @type {Question<"colloc">} */
     const question = {

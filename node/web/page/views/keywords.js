@@ -10,9 +10,9 @@ import { current, go, optionsOf, withOptions } from "../core/address.js";
 import { Corpus, nameOf, versioned } from "../core/corpus.js";
 import { isCql } from "../core/cql.js";
 import { byId, h } from "../core/dom.js";
-import { linesOfRuns, scope } from "../core/questions.js";
+import { linesOfRuns, scope, wordsAlone } from "../core/questions.js";
 import { subcorpusName } from "../core/text-types.js";
-import { controls, entered, field, fieldChoices, select } from "../parts/controls.js";
+import { controls, entered, field, fieldChoices, PUNCTUATION, select } from "../parts/controls.js";
 import { button, message } from "../parts/states.js";
 import { chooseSubcorpus } from "../parts/subcorpus.js";
 import { keyColumns, RATE, table } from "../parts/table.js";
@@ -34,8 +34,30 @@ function options(state) {
     attr: "lc",
     documents: "1",
     smoothing: "1",
+    punctuation: "no",
     rank: "score",
   });
+}
+
+/**
+ * The reference as a subcorpus, unless no query stands for it: what a saved one leaves, say.
+ * @param {State} state
+ */
+function referenceQuery(state) {
+  const { against, againstIn } = options(state);
+  if (against || againstIn) return againstIn;
+  return isCql(state.subcorpus) ? `!(${state.subcorpus})` : undefined;
+}
+
+/**
+ * Both sides without their punctuation, where phrases are compared and that can be asked.
+ * @param {State} state
+ */
+function sidesInWords(state) {
+  const [{ n, attr }, rest] = [options(state), referenceQuery(state)];
+  if (n === "1" || rest === undefined) return undefined;
+  const sides = { in: wordsAlone(state.subcorpus, attr), "against-in": wordsAlone(rest, attr) };
+  return Object.values(sides).every(Boolean) ? sides : undefined;
 }
 
 /** @param {Context} context */
@@ -92,13 +114,15 @@ export const keywords = {
         ["10", "middling words"],
         ["100", "common words"],
       ]),
+      sidesInWords(context.state) !== undefined &&
+        select("punctuation", "Punctuation", PUNCTUATION),
       number("documents", "Min. documents"),
     ];
   },
 
   async show(context) {
     const { state, signal } = context;
-    const { against, againstIn, n, attr, documents, smoothing, rank } = options(state);
+    const { against, againstIn, n, attr, documents, smoothing, punctuation, rank } = options(state);
     if (!state.subcorpus && !against && !againstIn) {
       const choose = button("Choose a subcorpus", () => byId("subcorpus", HTMLElement).click(), {
         primary: true,
@@ -117,6 +141,7 @@ export const keywords = {
         ...scope(state),
         against,
         "against-in": againstIn,
+        ...(punctuation === "no" && sidesInWords(state)),
         n,
         attr: [attr],
         "min-docf": documents,
@@ -124,10 +149,12 @@ export const keywords = {
         rank,
       },
     };
-    const rest = against || againstIn ? againstIn : `!(${state.subcorpus})`;
-    const reference = against
-      ? { ...state, corpus: against, subcorpus: rest, options: {} }
-      : { ...state, subcorpus: rest };
+    const rest = referenceQuery(state);
+    const reference = {
+      ...state,
+      subcorpus: rest ?? "",
+      ...(against && { corpus: against, options: {} }),
+    };
     const other = async () => (against ? Corpus.load(against, signal) : context.corpus);
     const [answer, lines, referenceLines] = await Promise.all([
       askPage(context, question),
@@ -135,8 +162,6 @@ export const keywords = {
       other().then((corpus) => linesOfRuns({ state: reference, corpus, signal }, attr, n)),
     ]);
 
-    // No query stands for what a saved query or a simple search leaves.
-    const reachable = Boolean(against || againstIn) || isCql(state.subcorpus);
     /** @type {Column<Keyword>[]} */
     const columns = [
       ...keyColumns([n === "1" ? "keyword" : "key phrase"]),
@@ -146,7 +171,7 @@ export const keywords = {
         label: "In reference",
         number: (row) => row.reference_count,
         open: (row) =>
-          reachable && row.reference_count
+          rest !== undefined && row.reference_count
             ? referenceLines(reference, row.key[0] ?? "")
             : undefined,
         minor: true,

@@ -5,9 +5,8 @@
 /** @import { Column } from "../parts/table.js" */
 /** @import { Context, View } from "./view.js" */
 import { optionsOf } from "../core/address.js";
-import { isCql } from "../core/cql.js";
-import { linesOfRuns, scope } from "../core/questions.js";
-import { controls, fieldChoices } from "../parts/controls.js";
+import { linesOfRuns, scope, wordsAlone } from "../core/questions.js";
+import { controls, fieldChoices, PUNCTUATION } from "../parts/controls.js";
 import { keyColumns, RATE, table } from "../parts/table.js";
 import { askPage, paged } from "./view.js";
 
@@ -18,25 +17,14 @@ function options({ state }) {
   return optionsOf(state, { n: "3", attr: "lc", least: "2", punctuation: "no" });
 }
 
-/**
- * The words of the subcorpus as a subcorpus of their own, which punctuation cuts into stretches.
- * There is none for keys that do not show which tokens are words, or within a saved query.
- * @param {Context} context
- */
-function wordsAlone(context) {
-  const { subcorpus } = context.state;
-  if (!["lc", "word"].includes(options(context).attr) || (subcorpus && !isCql(subcorpus)))
-    return "";
-  return String.raw`[lc=".*[\p{L}\p{N}].*"]` + (subcorpus && ` within (${subcorpus})`);
-}
-
 /** @type {View} */
 export const ngrams = {
   title: "N-grams",
   about: "corpus",
 
   tools(context) {
-    const { segments, select, number } = controls(options(context));
+    const chosen = options(context);
+    const { segments, select, number } = controls(chosen);
     return [
       segments(
         "n",
@@ -44,11 +32,8 @@ export const ngrams = {
         SIZES.map((it) => [it, it.replace("..", "–")]),
       ),
       select("attr", "List", fieldChoices(context.corpus.attributes)),
-      wordsAlone(context) !== "" &&
-        select("punctuation", "Punctuation", [
-          ["no", "left out"],
-          ["yes", "counted"],
-        ]),
+      wordsAlone(context.state.subcorpus, chosen.attr) !== "" &&
+        select("punctuation", "Punctuation", PUNCTUATION),
       number("least", "Min. frequency"),
     ];
   },
@@ -56,7 +41,7 @@ export const ngrams = {
   async show(context) {
     const { state } = context;
     const { n, attr, least, punctuation } = options(context);
-    const words = punctuation === "no" ? wordsAlone(context) : "";
+    const words = punctuation === "no" ? wordsAlone(state.subcorpus, attr) : "";
     /** @type {Question<"ngrams">} */
     const question = {
       command: "ngrams",

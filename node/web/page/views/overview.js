@@ -17,15 +17,10 @@ import { figures } from "../parts/figures.js";
 export function overview(context, purpose) {
   const { info, attributes, textTypes } = context.corpus;
   const cards = h("ul", { class: "examples" });
-  examples(context).then(
-    (searches) =>
-      fill(
-        cards,
-        searches.map((search) => card(context, search)),
-      ),
-    // The page is of use without them, and a search will tell what is wrong.
-    () => fill(cards, h("li", { class: "faint" }, "No examples could be drawn from this corpus.")),
-  );
+  // The page is of use without them, and a search will tell what is wrong.
+  offerExamples(context, cards).catch(() => {
+    if (!cards.firstChild) fill(cards, h("li", { class: "faint" }, "No examples could be drawn."));
+  });
   /** @type {(title: string, names: string[]) => HTMLElement[]} */
   const names = (title, names) =>
     names.length
@@ -70,24 +65,31 @@ export function overview(context, purpose) {
 }
 
 /**
- * A search to try. It gets its count when that comes, and goes if that is 0.
+ * Lists searches to try, and counts them one by one, which leaves the node free for completions.
  * @param {Context} context
- * @param {[query: string, meaning: string]} example
+ * @param {HTMLElement} list
  */
-function card({ state, signal }, [query, meaning]) {
-  const search = changed(state, { query, steps: [] });
-  const count = h("span", { class: "count" });
-  const link = { href: address(search), "data-row": true };
-  const item = h(
-    "li",
-    {},
-    h("a", link, isCql(query) ? code(query) : value(query), h("span", {}, meaning), count),
-  );
-  ask({ command: "count", parameters: hits(search) }, signal).then(
-    ({ hits }) => (hits ? fill(count, counted(hits, "hit")) : item.remove()),
-    () => count.remove(),
-  );
-  return item;
+async function offerExamples(context, list) {
+  const cards = (await examples(context)).map(([query, meaning]) => {
+    const search = changed(context.state, { query, steps: [] });
+    const [text, count] = [
+      isCql(query) ? code(query) : value(query),
+      h("span", { class: "count" }),
+    ];
+    const link = h(
+      "a",
+      { href: address(search), "data-row": true },
+      text,
+      h("span", {}, meaning),
+      count,
+    );
+    return { search, count, item: list.appendChild(h("li", {}, link)) };
+  });
+  for (const { search, count, item } of cards) {
+    const answer = await ask({ command: "count", parameters: hits(search) }, context.signal);
+    if (answer.hits) fill(count, counted(answer.hits, "hit"));
+    else item.remove();
+  }
 }
 
 /**
