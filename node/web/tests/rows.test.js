@@ -40,6 +40,7 @@ const LISTS = /** @type {[string, Record<string, string>, boolean?][]} */ ([
       "collocations.attr": "lemma,tag",
     },
   ],
+  ["a hit as its own collocate", { view: "collocations", q: "the", "collocations.only": "DT" }],
   ["periods", { view: "trend", q: "river", "trend.step": "10" }],
   [
     "a split trend",
