@@ -67,7 +67,10 @@ test("the mesh view shows the nodes, the parts and who was asked", async (t) => 
   );
   assert.equal(await reader.page.locator(".held").count(), 2);
   assert.equal((await reader.texts(".figures strong"))[1], "2 of 2");
-  assert.match(await reader.export("Tab-separated"), /^near\tup\t1\t/m);
+  assert.match(
+    await reader.export("Tab-separated"),
+    /^name\tstate\t.*\nfar .*\tup\t1\t.*\nnear\tup\t/,
+  );
 });
 
 test("with a node lost there is no number, until a partial one is asked for", async (t) => {
