@@ -51,8 +51,11 @@ export class Reader {
     this.faults = [];
     page.on("pageerror", (error) => this.faults.push(String(error)));
     page.on("console", (message) => {
-      // The browser itself logs each refusal of the API, which the page then shows.
-      const refusal = message.location().url.startsWith(`${origin}/api/`);
+      // The browser itself logs each refusal of the API, which the page then shows, and each
+      // request to a node that a test has stopped.
+      const { url } = message.location();
+      const stopped = url.startsWith(origin) && message.text().endsWith("ERR_CONNECTION_REFUSED");
+      const refusal = stopped || url.startsWith(`${origin}/api/`);
       if (["error", "warning"].includes(message.type()) && !refusal)
         this.faults.push(message.text());
     });
