@@ -38,6 +38,16 @@ fn a_hit_counts_once_under_its_text_type() {
 }
 
 #[test]
+fn lists_can_leave_punctuation_out() {
+    everywhere(&["<s> oh , č 4 </s>", "<s> -- e.g. č 4 </s>"], &[], |corpus| {
+        let words = json!([["4", 2], ["č", 2], ["e.g.", 1], ["oh", 1]]);
+        assert_eq!(corpus.counts(&["words", "--no-punctuation"]), words);
+        let runs = json!([["č 4", 2], ["e.g. č", 1], ["e.g. č 4", 1]]);
+        assert_eq!(corpus.counts(&["ngrams", "-n", "2..3", "--no-punctuation"]), runs);
+    });
+}
+
+#[test]
 fn keys_that_differ_in_case_meet_across_parts() {
     everywhere(&["Reading", "reading"], &[], |corpus| {
         rows_open(corpus, "[]", "word/i 0", json!([["reading", 2]]));

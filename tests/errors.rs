@@ -60,6 +60,7 @@ fn an_empty_answer_names_its_likely_cause() {
     assert!(notes(&["count", "tea.*"]).contains("double quotes"));
     assert!(notes(&["words", "tea.*"]).contains("--regex"));
     assert!(notes(&["words", "T.*", "--regex"]).contains("--attr word"));
+    assert!(notes(&["colloc", "tea", "--where", "NN"]).contains("--min-count 3"));
     assert_eq!(notes(&["count", "absent"]) + &notes(&["words", "t.*", "--regex"]), "");
 }
 

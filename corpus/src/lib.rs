@@ -23,6 +23,7 @@ pub mod question;
 mod relay;
 mod round;
 mod schema;
+mod shortlist;
 mod turns;
 mod vector;
 

@@ -10,6 +10,7 @@ use crate::cql::{Anchor, Bound, Field, Level, PatternSpec, Place};
 use crate::lists::{Leaders, decode};
 use crate::matching::Frequent;
 use crate::question::Cap;
+use crate::shortlist::Shortlist;
 use crate::{Error, Reply, Result, Shape};
 
 /// One stateless step of a question, which any holder of a part can answer.
@@ -160,6 +161,8 @@ pub(crate) enum Items {
     Ngrams {
         sizes: RangeInclusive<u32>,
         inside: Option<String>,
+        /// Those whose first level is not on it may be left out.
+        among: Option<Shortlist>,
     },
     /// The tokens that match a CQL token, and whose first level matches a pattern.
     Tokens {

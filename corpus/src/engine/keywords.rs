@@ -3,8 +3,10 @@
 use super::inquiry::Inquiry;
 use super::ranking::{Ranking, Sift, real_score};
 use super::scores::Keyness;
-use crate::lists::{Row, levels};
+use crate::lists::{Row, Spool, Stash, Sums, levels, push_numbers, split_key};
 use crate::question::{KeywordRank, Keywords, Page};
+use crate::round::{Items, Table};
+use crate::shortlist::Draft;
 use crate::{Answer, Cell, Error, Head, Result};
 
 /// The place in a row's numbers of its count in the reference.
@@ -51,8 +53,67 @@ impl Ranking for ByKeyness {
     }
 }
 
+/// The text that keywords are typical against.
+pub struct Reference<'a> {
+    pub text: Inquiry<'a>,
+    /// The whole corpus, if the text is what the focus leaves of it.
+    pub rest_of: Option<Inquiry<'a>>,
+}
+
 impl<'a> Inquiry<'a> {
-    pub fn keywords(&self, against: &Self, keywords: &Keywords, page: Page) -> Result<Answer<'a>> {
+    /// The rows of the focus that pass the filters, each with its count in the reference.
+    fn compared(
+        &self,
+        table: &Table,
+        against: &Reference<'a>,
+        keywords: &Keywords,
+    ) -> Result<impl Iterator<Item = Result<Row>> + use<>> {
+        let mut theirs = against.text.ngram_table(&keywords.items, false)?;
+        let (budget, sift) =
+            (self.engine.budget, Sift::new(&keywords.items.filter, table.levels.len())?);
+        let (mut ours, mut value) = (Spool::new(&Stash::new(budget)), Vec::new());
+        let runs = self.tokens().saturating_mul(keywords.items.sizes.clone().count() as u64);
+        let mut draft = Draft::new(runs, budget.buffer());
+        for row in sift.apply(self.table(table, &self.parts, None)?.1.rows()) {
+            let row = row?;
+            if !table.docf || row.numbers[1] >= keywords.min_docf {
+                split_key(&row.key).take(1).for_each(|first| draft.insert(first));
+                value.clear();
+                push_numbers(&mut value, &row.numbers);
+                ours.push(&row.key, &value)?;
+            }
+        }
+        // Most n-grams of a large reference are not in the focus. Words need no text to be read if
+        // they are counted in a whole corpus, from which the focus's own are then taken.
+        let whole = match &mut theirs.items {
+            Items::Ngrams { among, .. } => {
+                *among = draft.finish();
+                None
+            }
+            _ => against.rest_of.as_ref(),
+        };
+        let (text, less_ours) = (whole.unwrap_or(&against.text), u64::from(whole.is_some()));
+        let mut reference = text.table(&theirs, &text.parts, None)?.1.rows().peekable();
+        Ok(Sums::new(vec![ours.finish()?])?.rows().map(move |row| {
+            let mut row = row?;
+            while let Some(other) =
+                reference.next_if(|other| other.as_ref().map_or(true, |other| other.key <= row.key))
+            {
+                row.numbers[REFERENCE] = Some(other?)
+                    .filter(|other| other.key == row.key)
+                    .map_or(0, |other| other.numbers[0].saturating_sub(less_ours * row.numbers[0]));
+            }
+            Ok(row)
+        }))
+    }
+
+    pub fn keywords(
+        &self,
+        reference: &Reference<'a>,
+        keywords: &Keywords,
+        page: Page,
+    ) -> Result<Answer<'a>> {
+        let against = &reference.text;
         if against.tokens() == 0 {
             return Err(no_reference());
         }
@@ -60,27 +121,7 @@ impl<'a> Inquiry<'a> {
             return Err(Error::Usage("the smoothing must be a number above 0".into()));
         }
         let table = self.ngram_table(&keywords.items, keywords.min_docf > 1)?;
-        let mut reference = against
-            .table(&against.ngram_table(&keywords.items, false)?, &against.parts, None)?
-            .1
-            .rows()
-            .peekable();
-        let sift = Sift::new(&keywords.items.filter, table.levels.len())?;
-        let passes = |row: &Row| !table.docf || row.numbers[1] >= keywords.min_docf;
-        let focus = sift
-            .apply(self.table(&table, &self.parts, None)?.1.rows())
-            .filter(|row| row.as_ref().map_or(true, passes));
-        let joined = focus.map(|row| {
-            let mut row = row?;
-            while let Some(other) =
-                reference.next_if(|other| other.as_ref().map_or(true, |other| other.key <= row.key))
-            {
-                row.numbers[REFERENCE] = Some(other?)
-                    .filter(|other| other.key == row.key)
-                    .map_or(0, |other| other.numbers[0]);
-            }
-            Ok(row)
-        });
+        let joined = self.compared(&table, reference, keywords)?;
         let tokens = [self.tokens() as f64, against.tokens() as f64];
         let order = ByKeyness { tokens, smoothing: keywords.smoothing, rank: keywords.rank };
         let listing = self.rank_all(joined, page, &order)?;

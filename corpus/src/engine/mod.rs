@@ -142,7 +142,8 @@ impl<'a> Engine<'a> {
             Operation::Ngrams(ngrams) => (inquiry.ngrams(ngrams, page)?, None),
             Operation::Text(text) => (inquiry.text(text, page)?, None),
             Operation::Keywords(keywords) => {
-                let against = match (reference, &keywords.against, &question.subcorpus) {
+                let is_rest = reference.is_none() && keywords.against.is_none();
+                let text = match (reference, &keywords.against, &question.subcorpus) {
                     (Some(other), against, _) => {
                         Inquiry::new(other, missing).within(against.as_ref(), false)?
                     }
@@ -150,6 +151,7 @@ impl<'a> Engine<'a> {
                     (None, None, Some(focus)) => whole.within(Some(focus), true)?,
                     (None, None, None) => return Err(keywords::no_reference()),
                 };
+                let against = keywords::Reference { text, rest_of: is_rest.then_some(whole) };
                 (inquiry.keywords(&against, keywords, page)?, None)
             }
         };

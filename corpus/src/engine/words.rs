@@ -193,7 +193,7 @@ impl<'a> Inquiry<'a> {
         let items = if single {
             Items::Tokens { token: None, pattern: None }
         } else {
-            Items::Ngrams { sizes, inside }
+            Items::Ngrams { sizes, inside, among: None }
         };
         Ok(Table { items, levels: fields.into_iter().map(reading).collect(), docf })
     }

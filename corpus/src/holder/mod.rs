@@ -7,6 +7,7 @@ mod interner;
 mod keyed;
 mod keys;
 mod lines;
+mod ngrams;
 mod pivots;
 mod reader;
 mod sanity;

@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::keys::Keys;
+use super::ngrams::{self, Screen};
 use super::reader::Values;
 use super::scope::Patch;
 use super::tally::{Counter, Tally};
@@ -15,7 +16,7 @@ use crate::part::{Layer, Structure};
 use crate::round::{Items, Table, Want, Wanted};
 
 /// How many tokens are counted between looks at the clock and the memory.
-const STRIDE: usize = 1 << 14;
+pub const STRIDE: usize = 1 << 14;
 
 pub fn table<'a>(job: &Job<'a>, table: &'a Table, want: &Want) -> Result<Output> {
     let tally = |labels: &[String]| {
@@ -43,7 +44,10 @@ pub fn table<'a>(job: &Job<'a>, table: &'a Table, want: &Want) -> Result<Output>
                 Some(job.token_check(table, token.as_deref())?).filter(|check| !check.is_any());
             Near { window: window.clone(), inside, only }.count(job, hits, tally(&[])?)
         }
-        Items::Ngrams { sizes, inside } => ngrams(job, sizes, inside.as_deref(), tally(&[])?),
+        Items::Ngrams { sizes, inside, among } => {
+            let screen = among.as_ref().and_then(|list| Screen::new(job, table, list));
+            ngrams::count(job, sizes, inside.as_deref(), screen, tally(&[])?)
+        }
         Items::Tokens { token, .. } => {
             tokens(job, &job.token_check(table, token.as_deref())?, table.docf, tally(&[])?)
         }
@@ -97,7 +101,7 @@ impl Patch<'_> {
 }
 
 impl Tally<'_, '_> {
-    fn add_hits(&mut self, hits: &[Hit], labels: &[u32], patch: &Patch) -> Result<()> {
+    pub(super) fn add_hits(&mut self, hits: &[Hit], labels: &[u32], patch: &Patch) -> Result<()> {
         let counters = &mut self.counters;
         self.keys
             .visit_all(hits, labels, patch, |hit, slot| counters.add(slot, 1, hit.document_end))?;
@@ -161,41 +165,8 @@ fn tokens(job: &Job, check: &Check, docf: bool, mut tally: Tally) -> Result<Outp
     tally.finish(0)
 }
 
-fn ngrams(
-    job: &Job,
-    sizes: &RangeInclusive<u32>,
-    inside: Option<&str>,
-    mut tally: Tally,
-) -> Result<Output> {
-    let (inside, mut hits) = (inside.map(|name| job.site.part.structure(name)), Vec::new());
-    job.ground.for_each(|patch| {
-        tally.make_room(true)?;
-        for stretch in patch.stretches() {
-            let (mut end, mut known_until) = (stretch.end, 0);
-            for start in stretch.start..stretch.end {
-                if let Some(structure) = inside.as_ref().filter(|_| start >= known_until) {
-                    known_until =
-                        structure.map_or(u32::MAX, |structure| structure.stretch(start).1);
-                    end = extent(structure, start).end.min(stretch.end);
-                }
-                let ends = sizes
-                    .clone()
-                    .map(|size| start.saturating_add(size))
-                    .take_while(|&it| it <= end);
-                hits.extend(ends.map(|end| Hit { start, end, ..stretch }));
-                if hits.len() >= STRIDE {
-                    tally.add_hits(&hits, &[], patch)?;
-                    hits.clear();
-                }
-            }
-        }
-        tally.add_hits(&hits, &[], patch).map(|()| hits.clear())
-    })?;
-    tally.finish(0)
-}
-
 /// The outermost instance around a token; if there is none, nothing at that token.
-fn extent(structure: &Option<Structure>, position: u32) -> Range<u32> {
+pub fn extent(structure: &Option<Structure>, position: u32) -> Range<u32> {
     let span = structure
         .and_then(|structure| structure.around(position).last().map(|it| structure.span(it)));
     span.unwrap_or(position..position)

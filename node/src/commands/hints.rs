@@ -1,7 +1,7 @@
 //! Notes on an answer that is right, but may not be what the user had in mind.
 
 use sirenia_corpus::Head;
-use sirenia_corpus::question::{Operation, Words};
+use sirenia_corpus::question::{Colloc, Operation, Words};
 
 use super::answer::Asked;
 use super::ask::selection;
@@ -10,11 +10,14 @@ impl Asked<'_> {
     /// What the user should hear about this answer, if anything.
     pub fn hint(&self, head: &Head) -> Option<String> {
         if head.tokens == 0 && self.question.subcorpus.is_some() && head.missing.is_empty() {
-            return Some("the subcorpus is empty; `words --attr STRUCT.ATTR` lists the values that --in can test".into());
+            return Some("the subcorpus is empty; --in takes whole values, as in '<doc author=\"Jane Austen\"/>', and `words --attr doc.author` lists them".into());
         }
         match &self.question.operation {
             Operation::Trend(..) if head.unplaced.is_some() => head.unplaced.clone(),
             Operation::Words(words) if head.total == Some(0) => no_words(words, head),
+            Operation::Colloc(_, colloc) if head.total == Some(0) && head.hits > Some(0) => {
+                Some(no_collocates(colloc))
+            }
             other => {
                 let simple =
                     selection(other).filter(|_| head.cql.is_some() && head.hits == Some(0))?;
@@ -28,6 +31,17 @@ impl Asked<'_> {
 
 fn looks_like_regex(text: &str) -> bool {
     [".*", ".+", "[", "\\"].iter().any(|sign| text.contains(sign))
+}
+
+fn no_collocates(colloc: &Colloc) -> String {
+    let test =
+        colloc.only_where.as_ref().map(|_| "; --where takes a token such as '[tag=\"N.*\"]'");
+    format!(
+        "no word passes --min-count {} and --min-freq {}{}",
+        colloc.filter.min_count,
+        colloc.min_freq,
+        test.unwrap_or_default()
+    )
 }
 
 fn no_words(words: &Words, head: &Head) -> Option<String> {

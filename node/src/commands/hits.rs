@@ -38,7 +38,7 @@ impl Ask for Count {
 #[derive(Args)]
 struct Tally {
     /// Also count each row's distinct values of this attribute, and those seen once
-    #[arg(long, value_name = "ATTR", hide_short_help = true)]
+    #[arg(long, value_name = "ATTR")]
     types: Option<String>,
     #[command(flatten)]
     filter: Filter,
@@ -119,7 +119,8 @@ impl Ask for Trend {
     fn operation(&self, corpora: &Corpora) -> Result<Operation> {
         if self.split.is_none() && self.tally.filter != Filter::default() {
             return Err(usage(
-                "--min-count, --max-count, --only and --except choose among the series of --split",
+                "the options that keep rows choose among the series of --split; to leave words \
+                 out, use --drop 0..0 'witness|business'",
             ));
         }
         let (selection, split, filter) = self.tally.by(self.split.as_deref(), corpora)?;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
 use sirenia_corpus::Result;
+use sirenia_corpus::cql::PatternSpec;
 use sirenia_corpus::question::{self, Extras, KeywordRank, Operation, RowFilter, WordRank};
 
 use super::Level;
@@ -59,11 +60,14 @@ pub struct Filter {
     /// The greatest count
     #[arg(long, value_name = "N", hide_short_help = true)]
     max_count: Option<u64>,
+    /// No key that has a token with neither a letter nor a digit
+    #[arg(long)]
+    no_punctuation: bool,
     /// Only the keys in this file: one a line, or a CSV or TSV table
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     only: Vec<OsString>,
     /// None of the keys in this file, such as a list of stop words
-    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, value_name = "FILE")]
     except: Vec<OsString>,
 }
 
@@ -88,9 +92,14 @@ impl Filter {
             max_count: self.max_count,
             only: keys(&self.only)?,
             except: keys(&self.except)?.unwrap_or_default(),
-            patterns: Vec::new(),
+            patterns: Vec::from_iter(self.no_punctuation.then(|| (with_punctuation(), false))),
         })
     }
+}
+
+fn with_punctuation() -> PatternSpec {
+    let text = r"(.* )?[^\p{L}\p{N} ]+( .*)?".into();
+    PatternSpec::Regex { text, ignore_case: false, ignore_diacritics: false }
 }
 
 /// Reads `2..4`, which has both its ends, or one number.

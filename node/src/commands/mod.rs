@@ -40,7 +40,8 @@ pub enum Command {
     #[command(after_help = "Example: sirenia freq novels '[tag=\"JJ\"] \"plan\"' --by 'lemma 0'")]
     Freq(hits::Freq),
     /// Count the hits by period
-    #[command(after_help = "Example: sirenia trend novels 'railway*' --by doc.year --step 10")]
+    #[command(after_help = "Example: sirenia trend novels 'who|whom' --step 10 --split lemma\n\
+        The lines behind a row: sirenia search novels whom --having doc.year/10 1850")]
     Trend(hits::Trend),
     /// List the words that are typical near the hits
     #[command(after_help = "Example: sirenia colloc novels tea --window -3..3 --attr lemma")]
@@ -52,7 +53,10 @@ pub enum Command {
     #[command(after_help = "Example: sirenia ngrams novels -n 2..4 --min-count 50")]
     Ngrams(lists::Ngrams),
     /// List what is typical of one text against another
-    #[command(after_help = "Example: sirenia keywords novels --in '<doc year<=\"1850\"/>'")]
+    #[command(
+        after_help = "Example: sirenia keywords novels --in '<doc author=\"Jane Austen\"/>'\n\
+        For key phrases add: -n 2..4 --no-punctuation"
+    )]
     Keywords(lists::Keywords),
     /// List the documents, with their hits if there is a query
     #[command(after_help = "Example: sirenia docs novels whale --refs doc.title,doc.year")]

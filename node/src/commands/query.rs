@@ -71,7 +71,6 @@ pub struct Steps {
     not_self: bool,
     /// Keep the lines behind a row of freq or trend: --having 'lemma R1' plan, or doc.year/10 1850
     #[arg(long, num_args = 2, value_names = ["CRITERION", "VALUE"], allow_hyphen_values = true)]
-    #[arg(hide_short_help = true)]
     having: Vec<String>,
     /// Drop the lines behind a row of freq
     #[arg(long, num_args = 2, value_names = ["CRITERION", "VALUE"], allow_hyphen_values = true)]
