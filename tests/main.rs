@@ -17,6 +17,7 @@ mod input;
 mod installing;
 mod layouts;
 mod limits;
+mod manual;
 mod matching;
 mod membership;
 mod mesh;

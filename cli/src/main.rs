@@ -2,6 +2,14 @@
 //!
 //! A command is a struct of arguments with a method `run(self, &Options, Output)`. It describes
 //! its result as a [`Report`](output::Report), which [`Output`] prints in the chosen format.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `questions`, `key_file` | Running the commands that the HTTP API shares, which `sirenia-node` declares |
+//! | `corpora`, `mesh` | The commands that change a folder or run its node |
+//! | `demo`, `simulate`, `bench`, `manual` | The other commands |
+//! | `options`, `memory` | What every command takes |
+//! | `output`, `progress`, `failure` | Tables and files; notes; errors and exit codes |
 
 mod bench;
 mod corpora;

@@ -3,28 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use rustix::process::{Resource, getrlimit};
+use sirenia_node::unix;
 
 const LEAST: usize = 1 << 20;
 
 /// The bytes that this process may really use: the machine's, or less under a limit.
 pub fn usable() -> usize {
-    let limits = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let group = group_limit(Path::new("/sys/fs/cgroup"), &groups);
-    let least = limits.into_iter().chain([group]).flatten().fold(physical(), u64::min);
+    let least = group.into_iter().fold(unix::memory(), u64::min);
     usize::try_from(least).unwrap_or(usize::MAX)
-}
-
-#[cfg(target_os = "linux")]
-fn physical() -> u64 {
-    let machine = rustix::system::sysinfo();
-    machine.totalram as u64 * u64::from(machine.mem_unit)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn physical() -> u64 {
-    8 << 30
 }
 
 /// The tightest limit of the control groups that `groups` names, and of those above them.

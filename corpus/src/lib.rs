@@ -3,6 +3,18 @@
 //! An [`Engine`] turns a [`Question`](question::Question) into a few stateless [`Round`]s, hands
 //! each to the [`Holders`] of the parts, and merges their replies. A holder answers with [`serve`].
 //! That is the only path, whether the holder is this process ([`Local`]) or many peers.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`input`], [`build`] | Reading users' files, and making parts of them |
+//! | `part`, `schema` | The stored index, and the names of its attributes and structures |
+//! | [`cql`], `dates`, `locale` | Queries, patterns and criteria; the spellings of dates and languages |
+//! | [`question`], `answer` | What can be asked, and what comes back |
+//! | `engine`, `lookup` | The requesting peer: rounds, look-ups in the keyword index, and the merge |
+//! | `round`, `holders`, `shortlist`, `relay` | What goes to holders, and carrying on when one fails |
+//! | `holder`, `matching`, `vector` | One round on some parts: its hits, and the inner loops |
+//! | `lists` | The sorted lists that threads, parts and peers hand each other |
+//! | `budget`, `turns` | Time, memory and threads, for one question and among several |
 
 mod answer;
 mod budget;

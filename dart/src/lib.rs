@@ -11,6 +11,9 @@
 //!
 //! `dart` is the Distributed Adaptive Radix Tree of Zhang, Tang, Byna and Chen (SC'18 poster).
 //!
+//! The module `adaptive` has the tree that Sirenia uses, and `baseline` the other three. They share
+//! `scheme` (the interface), `lookup`, `key` and `fold` (a keyword's keys), and `cache`.
+//!
 //! ```
 //! use sirenia_dart::{Kind, Lookup};
 //!

@@ -1,12 +1,13 @@
 //! Files that only their owner can read, and that appear whole or not at all.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use sirenia_corpus::{Error, Result};
 use tempfile::NamedTempFile;
+
+use crate::unix;
 
 /// Starts the name of a file that is not whole yet. Its writer holds a lock on it.
 const TEMPORARY: &str = ".unfinished-";
@@ -20,7 +21,7 @@ pub(crate) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Error {
 pub(crate) fn create_dir(dir: &Path) -> Result<()> {
     let is_new = |dir: &&Path| !dir.as_os_str().is_empty() && !dir.exists();
     let new: Vec<&Path> = dir.ancestors().take_while(is_new).collect();
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(cannot("create", dir))?;
+    unix::create_private_dir(dir).map_err(cannot("create", dir))?;
     // A folder that may be written to but not read cannot be synced.
     new.into_iter().map(parent).filter(|above| File::open(above).is_ok()).try_for_each(sync_dir)
 }
@@ -61,7 +62,7 @@ pub(crate) fn temporary(path: &Path) -> Result<NamedTempFile> {
         let file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(parent(path))?;
         file.as_file().lock()?;
         // It may have been cleared away before it was locked.
-        Ok((file.as_file().metadata()?.nlink() > 0).then_some(file))
+        Ok((!unix::is_deleted(file.as_file())?).then_some(file))
     };
     loop {
         if let Some(file) = attempt().map_err(cannot("write", path))? {
@@ -128,9 +129,7 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
 /// Opens a file that exists to be locked.
 pub(crate) fn lock_file(path: &Path) -> Result<File> {
     create_dir(parent(path))?;
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).mode(0o600);
-    options.open(path).map_err(cannot("open", path))
+    unix::open_private(path).map_err(cannot("open", path))
 }
 
 /// Makes an empty file, unless it is there. A crash may still lose it.

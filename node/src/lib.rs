@@ -1,7 +1,20 @@
-//! The data folder, the mesh and the keyword index of Sirenia.
+//! The data folder, the mesh, the keyword index and the HTTP server of Sirenia.
 //!
 //! A command opens a [`Session`], pins a version of a corpus, and asks the engine that the
-//! [`Pinned`] version gives it. Every call blocks. A [`Node`] shares a folder with the mesh.
+//! [`Pinned`] version gives it. Every call blocks. A [`Node`] shares a folder with the mesh, and
+//! a [`Server`] with browsers and scripts.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `http` | The JSON API, Sketch Engine's API, and the page, whose files are in `web/page` |
+//! | [`commands`], [`output`] | From arguments to a report, and its formats, for HTTP and the command line alike |
+//! | `access` | What the owner and a public reader may see |
+//! | `session` | Adding, removing, spreading and describing corpora |
+//! | `pinned`, `index`, `report` | One version, the way to its parts and leaves, and what that way was |
+//! | `node`, `copies` | What a node does by itself: answering, cutting leaves, copying and repairing |
+//! | `mesh` | libp2p: discovery, requests and their limits |
+//! | `folder`, `catalogue` | What is stored |
+//! | `config`, `codec`, `disk`, [`unix`] | Settings, encodings, safe writes, and the calls that only Unix has |
 
 mod access;
 mod catalogue;
@@ -19,6 +32,7 @@ pub mod output;
 mod pinned;
 mod report;
 mod session;
+pub mod unix;
 
 pub use access::{Access, Limited, Limits, Public};
 pub use config::Config;

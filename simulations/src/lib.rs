@@ -1,6 +1,16 @@
 //! Simulations and benchmarks of Sirenia.
 //!
 //! Each simulation drives the shipped code, repeats from a seed, returns rows, and can draw them.
+//!
+//! | Module | Measures |
+//! |---|---|
+//! | [`balance`] | How evenly keywords and requests spread over the nodes |
+//! | [`throughput`] | Look-ups a second, in a model and on real nodes |
+//! | [`churn`] | What moves, and what is still found, as nodes join and leave |
+//! | [`scale`] | The time and bytes of a question on up to a thousand nodes |
+//! | [`bench`](mod@bench) | Thirty operations on a real corpus |
+//!
+//! [`Keys`], [`Setup`] and [`Plot`] are what they share.
 
 pub mod balance;
 pub mod bench;

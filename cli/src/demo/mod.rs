@@ -13,14 +13,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use rustix::termios::{QueueSelector, tcflush};
 use serde_json::Value;
 use sirenia_corpus::input::{self, Inputs};
 use sirenia_node::LEAF_GRACE;
 use sirenia_node::commands::quoted;
+use sirenia_node::unix::{self, Interrupt};
 
 use self::reading::Reading;
-use self::stage::{Interrupt, Stage};
+use self::stage::Stage;
 use crate::failure::usage;
 use crate::options::Options;
 use crate::output::text::{counted, visible};
@@ -55,7 +55,8 @@ impl Demo {
         let interrupt = Interrupt::catch()?;
         let tour = Tour { stage: Stage::new(options, interrupt.clone())?, screen: output.screen() };
         let outcome = tour.give(files, self.reading);
-        interrupt.resume().and(outcome)
+        interrupt.resume()?;
+        outcome
     }
 }
 
@@ -123,7 +124,7 @@ impl Tour {
 
     fn offer(&self, address: &str) -> Result<()> {
         // What was typed during the tour must not end it.
-        tcflush(io::stdin(), QueueSelector::IFlush)?;
+        unix::discard_typing()?;
         self.say("The same questions, and the mesh itself, are in your browser at")?;
         self.tell(address)?;
         self.tell("Press Enter to stop the nodes.")?;

@@ -4,41 +4,16 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use sirenia_corpus::Error;
+use sirenia_node::unix::Interrupt;
 use tempfile::TempDir;
 
 use crate::failure::usage;
 use crate::options::Options;
-
-/// The number of the signal that asked the demo to end, or 0.
-#[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicUsize>);
-
-impl Interrupt {
-    /// From now on the signals that would end this process are only noted.
-    pub fn catch() -> Result<Self> {
-        let interrupt = Self::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
-            signal_hook::flag::register_usize(signal, interrupt.0.clone(), signal as usize)?;
-        }
-        Ok(interrupt)
-    }
-
-    /// Ends the process as the signal would have, if one came.
-    pub fn resume(&self) -> Result<()> {
-        match self.0.load(Relaxed) {
-            0 => Ok(()),
-            signal => Ok(signal_hook::low_level::emulate_default_handler(signal as i32)?),
-        }
-    }
-}
 
 /// A child that does not outlive its handle. Its data is thrown away, so it is simply killed.
 struct Process(Child);
@@ -158,7 +133,7 @@ impl Stage {
     /// Repeats `attempt`, ever less often, until it gives something or a signal comes.
     fn wait<T>(&self, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let began = Instant::now();
-        while self.interrupt.0.load(Relaxed) == 0 {
+        while !self.interrupt.has_come() {
             if let Some(found) = attempt()? {
                 return Ok(found);
             }

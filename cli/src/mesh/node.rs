@@ -1,17 +1,10 @@
 //! The `node` command.
 
-use std::io::Read;
-use std::os::unix::net::UnixStream;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
-use signal_hook::low_level::pipe;
+use sirenia_node::unix::{self, Stop};
 use sirenia_node::{Config, Multiaddr, Node, NodeOptions, REPAIR_AFTER, Server, ServerOptions};
 
 use super::http::Http;
@@ -38,18 +31,9 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, options: &Options, output: Output) -> Result<()> {
-        let stop = Arc::new(AtomicBool::new(false));
-        let (mut alarm, bell) = UnixStream::pair()?;
-        alarm.set_read_timeout(Some(WATCH))?;
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal does not wait for the node to stop.
-            flag::register_conditional_default(signal, stop.clone())?;
-            flag::register(signal, stop.clone())?;
-            pipe::register(signal, bell.try_clone()?)?;
-        }
-        // Each peer takes a file descriptor. If this fails, the usual limit will do.
-        let files = getrlimit(Resource::Nofile);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+        let mut stop = Stop::catch()?;
+        // Each peer takes a file descriptor.
+        unix::allow_many_files();
 
         let repair_after = Some(Duration::from_secs(self.repair_after));
         let settings = NodeOptions { listen: self.listen, name: self.name, repair_after };
@@ -57,8 +41,8 @@ impl Run {
         let mut serving = self.http.options(&node)?;
         let mut server = serve(&node, &mut serving)?;
         output.for_a_secret(options)?.print(ready(&node, server.as_ref())?)?;
-        while !stop.load(Relaxed) {
-            if alarm.read(&mut [0]).is_err() && node.is_outdated() {
+        while !stop.is_asked_within(WATCH)? {
+            if node.is_outdated() {
                 drop(server);
                 drop(node);
                 let config = Config { key_file: None, peers: Vec::new(), ..options.config()? };

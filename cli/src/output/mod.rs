@@ -11,7 +11,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use rustix::fs::Mode;
 
 pub use sink::Screen;
 use sink::Sink;
@@ -56,7 +55,7 @@ impl Output {
     /// The same place, where a file is made for its owner alone.
     pub fn for_a_secret(self, options: &Options) -> Result<Self> {
         drop(self);
-        rustix::process::umask(Mode::RWXG | Mode::RWXO);
+        sirenia_node::unix::make_files_private();
         Self::open(options)
     }
 

@@ -1,12 +1,11 @@
 //! Buffered standard output, or a file that appears only when it is whole.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Seek, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use sirenia_node::unix;
 
 use crate::failure::usage;
 
@@ -44,7 +43,7 @@ impl Sink {
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let (file, target) = match path {
             // The file itself, since `Stdout` would flush at every line.
-            None => (io::stdout().as_fd().try_clone_to_owned()?.into(), None),
+            None => (unix::stdout()?, None),
             Some(path) => open_file(path)
                 .map_err(|error| usage(format!("cannot write {}: {error}", path.display())))?,
         };
@@ -83,7 +82,7 @@ fn open_file(path: &Path) -> io::Result<(File, Option<PathBuf>)> {
 fn publish(bytes: &mut File, target: &Path) -> io::Result<()> {
     let before = fs::metadata(target).map(|file| file.permissions());
     let mut named = tempfile::Builder::new()
-        .permissions(before.unwrap_or(Permissions::from_mode(0o666)))
+        .permissions(before.unwrap_or(unix::usual_permissions()))
         .tempfile_in(folder_of(target))?;
     bytes.rewind()?;
     io::copy(bytes, named.as_file_mut())?;

@@ -2,9 +2,7 @@
 //! change is a new last variant of [`Change`].
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::fmt::Display;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use libp2p::PeerId;
@@ -132,7 +130,7 @@ impl Wish {
 
 impl Source {
     pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref().map(|bytes| Path::new(OsStr::from_bytes(bytes)))
+        self.path.as_deref().map(crate::unix::path_from_bytes)
     }
 
     /// Its path, or a pipe's hash.

@@ -102,8 +102,8 @@ impl Folder {
     /// the system's temporary folder often lies in memory.
     pub fn budget(&self, deadline: Option<Instant>) -> Budget {
         let data = &self.config.data;
-        let writable = rustix::fs::access(data, rustix::fs::Access::WRITE_OK).is_ok();
-        let scratch = if writable { data.clone() } else { std::env::temp_dir() };
+        let scratch =
+            if crate::unix::is_writable(data) { data.clone() } else { std::env::temp_dir() };
         Budget::new(self.config.memory, deadline, scratch).among(&self.turns)
     }
 

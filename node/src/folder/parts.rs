@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,13 +10,11 @@ use sirenia_corpus::{Encoded, Error, Part, PartId, PartRef, Result};
 
 use super::WriteLock;
 use crate::disk;
+use crate::unix::{self, Stamp};
 
 const SUFFIX: &str = ".part";
 /// Past this many mappings, those that no question uses are closed.
 const MOST_OPEN: usize = 8192;
-
-/// A file's inode and the time of its last change, which differ once it is replaced or written to.
-type Stamp = (u64, i64, i64);
 
 /// A folder of parts, each opened when it is first asked for.
 pub(crate) struct PartStore {
@@ -41,7 +38,7 @@ impl PartStore {
     /// A part that is not here is [`Error::Missing`]. One whose file has changed is opened anew.
     pub fn open(&self, id: PartId) -> Result<Arc<Part>> {
         let file = fs::metadata(self.path(id));
-        let stamp = file.map(|it| (it.ino(), it.ctime(), it.ctime_nsec())).unwrap_or_default();
+        let stamp = file.map(|it| unix::stamp(&it)).unwrap_or_default();
         if let Some((_, part)) = self.open.lock().get(&id).filter(|(known, _)| *known == stamp) {
             return Ok(part.clone());
         }

@@ -188,7 +188,6 @@ impl Ticket {
 fn in_the_background<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let threads = rayon::current_num_threads().div_ceil(PUBLIC_TURNS);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
-    #[cfg(target_os = "linux")]
-    let pool = pool.start_handler(|_| _ = rustix::process::nice(4));
+    let pool = pool.start_handler(|_| crate::unix::step_back());
     pool.build().map_err(|error| Error::io("cannot start a thread", error))?.install(work)
 }

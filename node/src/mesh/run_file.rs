@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -99,15 +98,14 @@ fn read(path: &Path) -> Option<(Card, u32)> {
 }
 
 fn base(config: &Config) -> PathBuf {
-    let user = rustix::process::geteuid().as_raw();
+    let user = crate::unix::user();
     config.runtime_dir.clone().unwrap_or(std::env::temp_dir().join(format!("sirenia-{user}")))
 }
 
 /// Anyone can make a folder of our name in the temporary directory, so that one is checked.
 fn dir(config: &Config, key: MeshKey) -> Result<PathBuf> {
     let base = base(config);
-    let user = rustix::process::geteuid().as_raw();
-    let private = |it: fs::Metadata| it.is_dir() && it.uid() == user && it.mode() & 0o077 == 0;
+    let private = |it: fs::Metadata| crate::unix::is_private_dir(&it);
     if config.runtime_dir.is_none() && !fs::symlink_metadata(&base).map_or(true, private) {
         let remedy = "it is not a private folder of this user; set SIRENIA_RUNTIME_DIR to one";
         return Err(Error::io(format_args!("cannot use {}", base.display()), remedy));

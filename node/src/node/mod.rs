@@ -249,9 +249,8 @@ fn refuse_twin(folder: &Folder) -> Result<()> {
 
 fn default_name(folder: &Folder) -> String {
     let path = folder.config.data.canonicalize().unwrap_or_default();
-    let machine = rustix::system::uname();
     let name = path.file_name().unwrap_or_default().display();
-    format!("{name}@{}", machine.nodename().to_string_lossy())
+    format!("{name}@{}", crate::unix::machine_name())
 }
 
 /// For each address to listen on, those to try in turn.

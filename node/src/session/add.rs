@@ -1,7 +1,6 @@
 //! Adding files to a corpus, in one atomic step.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -181,7 +180,7 @@ fn batch(built: &Built, schema: Schema, staging: Option<&Staging>) -> Result<Bat
         for extent in &source.extents {
             runs[extent.part].push((number, extent.tokens.end - extent.tokens.start));
         }
-        let path = source.path.as_ref().map(|path| path.as_os_str().as_bytes().to_vec());
+        let path = source.path.as_ref().map(|path| crate::unix::path_to_bytes(path).to_vec());
         let (hash, tokens, documents) = (Id(source.hash), source.tokens, source.documents);
         batch.sources.insert(number, Source { path, hash, tokens, documents });
     }

@@ -7,12 +7,12 @@
 use std::time::Duration;
 
 use rayon::prelude::*;
-use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use sirenia_corpus::cql::PatternSpec;
 use sirenia_corpus::{Error, Holders, Result};
 use sirenia_dart::{Adaptive, Lookup, Scheme};
 use sirenia_node::Pinned;
+use sirenia_node::unix::processor_time;
 
 use super::cluster::{COLUMN, Cluster};
 use super::{Costs, Operation};
@@ -106,10 +106,6 @@ fn measure(cluster: &Cluster, pinned: &Pinned, lookups: &[Lookup]) -> Result<Tal
     let after = cluster.of_each(|peer| peer.requests)?;
     let requests = after.iter().zip(before).map(|(after, before)| after - before).collect();
     Ok(Tally { requests, micros, keywords })
-}
-
-fn processor_time() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 /// The look-up as the engine would put it for `words`.
