@@ -10,6 +10,8 @@ const LIVELY_PAUSE: Duration = Duration::from_millis(200);
 const IDLE_PAUSE: Duration = Duration::from_secs(2);
 /// How long a node stays lively after news.
 const LIVELY: Duration = Duration::from_secs(10);
+/// What each member adds to a [`breath`](Mesh::breath).
+const BREATH: Duration = Duration::from_millis(80);
 
 pub(super) struct Pace {
     news: Instant,
@@ -33,6 +35,12 @@ impl Mesh {
         let pause = if pace.news.elapsed() < LIVELY { LIVELY_PAUSE } else { IDLE_PAUSE };
         drop(pace);
         std::thread::park_timeout(pause);
+    }
+
+    /// The least time between two steps of a chore that involve every member. It grows with the
+    /// mesh, so that a node's share of such work stays the same however many nodes there are.
+    pub fn breath(&self) -> Duration {
+        BREATH * self.view.borrow().members.len() as u32
     }
 
     /// Says that the chores may have something to do.

@@ -33,6 +33,7 @@ pub(super) struct Indexer {
     revisions: Vec<(PeerId, u64)>,
     /// When to go through the corpora even if nothing changes.
     due: Option<Instant>,
+    last_pass: Instant,
     /// For each corpus, the end of the rest after its last cut, and the size that it had then.
     rests: HashMap<Id, (Instant, u64)>,
     unneeded_since: HashMap<Digest, Instant>,
@@ -45,6 +46,7 @@ impl Indexer {
             world: (Default::default(), Instant::now()),
             revisions: Vec::new(),
             due: Some(Instant::now()),
+            last_pass: Instant::now(),
             rests: HashMap::new(),
             unneeded_since: HashMap::new(),
         }
@@ -52,15 +54,17 @@ impl Indexer {
 
     /// Does what has become necessary. In a settled mesh that is nothing, and sends nothing.
     pub fn step(&mut self) -> Result<()> {
-        let node = self.node.clone();
+        let (node, now) = (self.node.clone(), Instant::now());
         let (ledger, revisions) = (node.answers.folder.catalogue.read()?, node.link.revisions());
         let world = (ledger.digest, revisions.iter().map(|(peer, _)| *peer).collect());
         if world != self.world.0 {
-            self.world = (world, Instant::now());
-        } else if revisions == self.revisions && self.due.is_none_or(|due| Instant::now() < due) {
+            (self.world, self.due) = ((world, now), Some(now));
+        }
+        let is_due = revisions != self.revisions || self.due.is_some_and(|due| due <= now);
+        if !is_due || now < self.last_pass + node.link.breath() {
             return Ok(());
         }
-        (self.revisions, self.due) = (revisions, None);
+        (self.revisions, self.due, self.last_pass) = (revisions, None, now);
         let shelf = &node.answers.shelf;
         for corpus in shelf.indexes().into_keys() {
             if !ledger.live().any(|listing| listing.id == corpus) {

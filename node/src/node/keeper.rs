@@ -23,6 +23,7 @@ pub(super) struct Keeper {
     /// Where in the list of members the next greetings start.
     turn: usize,
     announced: (Id, u64),
+    last_hint: Instant,
     remembered: Vec<Card>,
     stored: (u64, Instant),
 }
@@ -32,7 +33,7 @@ impl Keeper {
         let ((announced, remembered), now) = (Default::default(), Instant::now());
         let turn = rand::random::<u16>().into();
         let (last_round, stored) = (now, (0, now));
-        Self { node, last_round, turn, announced, remembered, stored }
+        Self { node, last_round, turn, announced, last_hint: now, remembered, stored }
     }
 
     /// One chore that fails does not hold up the others.
@@ -60,8 +61,10 @@ impl Keeper {
         let Running { link, answers, .. } = &*self.node;
         let ledger = answers.folder.catalogue.read()?;
         let news = (ledger.digest, answers.shelf.revision());
-        let told = std::mem::replace(&mut self.announced, news);
-        if told != news {
+        let told = self.announced;
+        // Every member answers a hint with a greeting, and news of leaves can wait.
+        if told.0 != news.0 || (told != news && self.last_hint.elapsed() >= link.breath()) {
+            (self.announced, self.last_hint) = (news, Instant::now());
             link.hint();
         }
         if told.0 != ledger.digest {
