@@ -111,9 +111,22 @@ pub(crate) mod peer_bytes {
     }
 }
 
+/// `bytes` cut at each place, and with a small or a huge number at each place.
+#[cfg(test)]
+pub(crate) fn broken(bytes: &[u8]) -> Vec<Vec<u8>> {
+    let numbers = [0, 1, 127, u32::MAX.into(), u64::MAX].map(|it: u64| encode(&it).unwrap());
+    let mut all = Vec::new();
+    for at in 0..bytes.len() {
+        all.push(bytes[..at].to_vec());
+        all.extend(numbers.iter().map(|it| [&bytes[..at], &it[..], &bytes[at + 1..]].concat()));
+    }
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mesh::Card;
 
     const MAGIC: Magic = *b"SIRNTEST";
 
@@ -126,6 +139,21 @@ mod tests {
         file.extend(Id::of(&file).0);
         let error = unseal::<u32>(MAGIC, "f", &file).unwrap_err();
         assert_eq!(error.to_string(), "f: format 2 needs a newer Sirenia");
+    }
+
+    #[test]
+    fn a_broken_value_with_a_right_checksum_is_refused_or_no_larger_than_its_file() {
+        let addresses = vec!["/ip4/192.0.2.7/tcp/4001".parse().unwrap()];
+        let card = Card { peer_id: PeerId::random(), name: "n".into(), addresses };
+        let mut refused = 0;
+        for mut file in broken(&frame(MAGIC, &vec![card]).unwrap()) {
+            file.extend(Id::of(&file).0);
+            match unseal::<Vec<Card>>(MAGIC, "f", &file) {
+                Ok(cards) => assert!(encode(&cards).unwrap().len() < file.len()),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > 100, "{refused}");
     }
 
     #[test]

@@ -220,3 +220,28 @@ fn a_change_from_a_later_release_stops_only_its_corpus() {
     assert!(ledger.find("c").unwrap().check().unwrap_err().to_string().contains("newer Sirenia"));
     assert_eq!(ledger.find("d").unwrap().check(), Ok(()));
 }
+
+#[test]
+fn a_broken_record_with_a_right_hash_is_refused_or_harmless() {
+    let read = |file: &Vec<u8>| Arc::new(Record::from_file("f", file).unwrap());
+    let good: BTreeMap<_, _> = one_of_each().iter().map(|it| (Id::of(it), read(it))).collect();
+    let mut unreadable = 0;
+    for (id, record) in &good {
+        let files = codec::broken(&record.to_file().unwrap());
+        let whole = files.iter().filter_map(|file| Record::from_file("f", file).ok());
+        let changes = codec::broken(&record.change).into_iter();
+        for broken in whole.chain(changes.map(|change| Record { change, ..Record::clone(record) }))
+        {
+            let mut records = good.clone();
+            records.insert(*id, Arc::new(broken));
+            let ledger = Ledger::of(&records);
+            for listing in ledger.all() {
+                drop((listing.version(), listing.corpus(), listing.check()));
+                unreadable += usize::from(listing.unreadable);
+            }
+            assert!(ledger.duties(folder(3)).count() <= ledger.slots().count());
+            assert_eq!(retired(&ledger, 9, &[200]), BTreeMap::new());
+        }
+    }
+    assert!(unreadable > 100, "{unreadable}");
+}
