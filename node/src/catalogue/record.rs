@@ -65,6 +65,8 @@ pub(crate) enum Change {
 /// How many nodes should hold each part of a batch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Wish {
+    /// The mesh that it was made in. In any other, it gives no copy to a node that it does not name.
+    pub mesh: Id,
     pub copies: u32,
     /// The only nodes that may be given copies. With none, any may.
     pub among: Vec<Host>,

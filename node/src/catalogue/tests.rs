@@ -44,7 +44,8 @@ fn host(number: u8) -> Host {
 
 /// Asks `hosts` to hold the first part of a batch.
 fn spread(batch: Id, among: &[u8], hosts: &[u8]) -> Change {
-    let wish = Wish { copies: 2, among: among.iter().copied().map(host).collect() };
+    let wish =
+        Wish { mesh: Id([0x3e; 16]), copies: 2, among: among.iter().copied().map(host).collect() };
     let places = hosts.iter().map(|&number| (host(number), vec![(batch, 0)])).collect();
     Change::Spread { batches: [batch].into(), wish, places }
 }
@@ -96,6 +97,7 @@ fn one_of_each() -> Vec<Vec<u8>> {
         Step::Having { criterion: "tag".into(), value: "N".into() },
         Step::Unique("lc".into()),
         Step::Sample { size: 5, seed: 6 },
+        Step::Lacking { criterion: "lc".into(), value: "x".into() },
     ];
     let selection = Selection { query: "a".into(), default_attribute: Some("lc".into()), steps };
     let changes = [
@@ -118,7 +120,7 @@ fn the_released_format_does_not_change() {
     let ledger = ledger(&files);
     let listing = ledger.find("c").unwrap();
     assert_eq!(listing.version().to_string(), "2af365181e4696c7771ae4bb090a20bd");
-    assert_eq!(listing.saved["q"].steps.len(), 5);
+    assert_eq!(listing.saved["q"].steps.len(), 6);
 }
 
 #[test]

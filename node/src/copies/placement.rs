@@ -7,12 +7,13 @@ use libp2p::PeerId;
 use sirenia_corpus::PartId;
 
 use super::Stock;
-use crate::catalogue::{Host, Places, Slot};
+use crate::catalogue::{Host, Places, Slot, Wish};
 use crate::codec::Id;
 
 /// The mesh as one peer sees it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Standing {
+    pub mesh: Id,
     /// The nodes in reach.
     pub nodes: Vec<(Host, Stock)>,
     pub draining: HashSet<PeerId>,
@@ -44,7 +45,11 @@ impl Standing {
     }
 
     fn may_host(&self, slot: &Slot, node: PeerId) -> bool {
-        !self.draining.contains(&node) && slot.wish.is_some_and(|wish| wish.allows(node))
+        let holds_here = |wish: &Wish| {
+            wish.mesh == self.mesh || !wish.among.is_empty() || slot.hosts.contains(&node)
+        };
+        !self.draining.contains(&node)
+            && slot.wish.is_some_and(|it| it.allows(node) && holds_here(it))
     }
 
     /// How many more hosts a part needs.
@@ -120,7 +125,7 @@ mod tests {
     use sirenia_corpus::{Error, Summary};
 
     use super::*;
-    use crate::catalogue::{Added, Batch, Listing, Placed, Wish};
+    use crate::catalogue::{Added, Batch, Listing, Placed};
 
     fn host(number: usize) -> Host {
         Host { node: PeerId::from_bytes(&[0, 1, number as u8]).unwrap(), name: number.to_string() }
@@ -169,7 +174,7 @@ mod tests {
     }
 
     fn anywhere(copies: usize) -> Option<Wish> {
-        Some(Wish { copies: copies as u32, among: Vec::new() })
+        Some(Wish { mesh: Id::default(), copies: copies as u32, among: Vec::new() })
     }
 
     #[test]
@@ -211,12 +216,23 @@ mod tests {
     fn text_goes_only_where_it_is_wished_and_can_be_stored() {
         assert_eq!(World::new(&[5], 3, None).settle(), []);
 
-        let wish = Wish { copies: 2, among: vec![host(1), host(2), host(3)] };
+        let wish = Wish { mesh: Id::default(), copies: 2, among: vec![host(1), host(2), host(3)] };
         let mut world = World::new(&[5], 5, Some(wish));
         world.standing.nodes[1].1.trouble = Some(Error::io("cannot write", "the disk is full"));
         assert_eq!(world.settle(), [host(2).node, host(3).node]);
         world.standing.nodes.remove(3);
         assert_eq!(world.settle(), []);
+    }
+
+    #[test]
+    fn a_wish_gives_another_mesh_no_copy() {
+        let mut world = World::new(&[5], 4, anywhere(2));
+        let host = world.settle().into_iter().find(|node| *node != host(0).node).unwrap();
+        world.standing.nodes.retain(|(it, _)| it.node != host);
+        world.standing.mesh = Id([1; 16]);
+        assert_eq!(world.settle(), []);
+        world.standing.mesh = Id::default();
+        assert_eq!(world.settle().len(), 1);
     }
 
     #[test]

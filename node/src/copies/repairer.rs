@@ -112,6 +112,7 @@ impl Repairer {
             (host.clone(), Stock { parts, trouble })
         };
         let standing = Standing {
+            mesh: self.link.key.mesh(),
             nodes: self.world.nodes.iter().map(presumed).collect(),
             draining: ledger.draining.clone(),
             awaited: self.world.awaited.clone(),
@@ -127,7 +128,8 @@ impl Repairer {
         let ledger = folder.catalogue.read()?;
         let awaited = self.awaited(&ledger, nodes.iter().map(|(host, _)| host));
         let draining = ledger.draining.clone();
-        let standing = Standing { nodes, draining, awaited, here: HashSet::new() };
+        let standing =
+            Standing { mesh: self.link.key.mesh(), nodes, draining, awaited, here: HashSet::new() };
         for (corpus, places) in standing.place(&ledger.slots().collect::<Vec<_>>(), |_| true) {
             let copies: usize = places.values().map(Vec::len).sum();
             let name = ledger.get(corpus).map_or("", |listing| &listing.name);

@@ -26,6 +26,11 @@ impl MeshKey {
         blake3::derive_key(&format!("sirenia 1 {purpose}"), &self.0)
     }
 
+    /// What tells its mesh from others, and gives nothing of the key away.
+    pub fn mesh(&self) -> Id {
+        Id::of(&self.derive("mesh"))
+    }
+
     pub fn reveal(&self) -> String {
         format!("{PREFIX}{}", blake3::Hash::from(self.0).to_hex())
     }

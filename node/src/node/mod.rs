@@ -25,7 +25,7 @@ use self::keeper::Keeper;
 pub(crate) use self::mending::{discard_damaged, mend_own_files};
 use self::shelf::Shelf;
 use self::state::State;
-use crate::codec::{self, Id, Magic};
+use crate::codec::{self, Magic};
 use crate::copies::{Copier, Depot, REPAIR_AFTER, Repairer};
 use crate::folder::Folder;
 use crate::mesh::run_file::{self, RunFile};
@@ -96,7 +96,7 @@ impl Node {
         }
         refuse_twin(&folder)?;
         let state = State::open(&folder.config.data)?;
-        let mesh = Id::of(&folder.key()?.derive("state"));
+        let mesh = folder.key()?.mesh();
         if state.get("mesh") != Some(mesh) {
             // The keywords of one mesh must not reach the next.
             state.put("indexes", &Vec::<()>::new());

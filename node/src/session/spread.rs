@@ -141,7 +141,8 @@ impl Session {
         let nodes = link.map(|link| take_stock(&link, &self.budget())).transpose()?;
         let (ledger, here) = (self.folder.catalogue.read()?, self.folder.sound()?);
         let (nodes, draining) = (nodes.unwrap_or_default(), ledger.draining.clone());
-        Ok((ledger, Standing { nodes, draining, awaited: HashSet::new(), here }))
+        let mesh = self.link().map(|link| link.key.mesh()).unwrap_or_default();
+        Ok((ledger, Standing { mesh, nodes, draining, awaited: HashSet::new(), here }))
     }
 
     /// The same with slow nodes heard out. Those that failed to store a copy get another chance.
@@ -239,6 +240,14 @@ fn too_few(corpus: &str, slot: &Slot, able: usize, standing: &Standing) -> Error
             return Error::io(format_args!("node {} cannot store a copy", host.name), trouble);
         }
     }
+    if among.is_empty()
+        && slot.wish.is_some_and(|wish| wish.mesh != standing.mesh)
+        && !standing.nodes.is_empty()
+    {
+        return Error::Usage(format!(
+            "{corpus} was spread under another mesh key; run `sirenia spread` again where it was added"
+        ));
+    }
     let names: Vec<_> = among.iter().map(|host| host.name.as_str()).collect();
     let among = if names.is_empty() { String::new() } else { format!(" of {}", names.join(", ")) };
     let (copies, nodes) = (slot.copies(), if slot.copies() == 1 { "node" } else { "nodes" });
@@ -276,5 +285,5 @@ fn wish(copies: u32, to: &[String], me: PeerId, standing: &Standing) -> Result<W
     if !among.is_empty() && among.len() < copies as usize {
         among.extend(hosts().find(|host| host.node == me).cloned());
     }
-    Ok(Wish { copies, among: among.into_iter().collect() })
+    Ok(Wish { mesh: standing.mesh, copies, among: among.into_iter().collect() })
 }

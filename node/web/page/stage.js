@@ -113,7 +113,7 @@ export async function showView(context, stop) {
     counting
       ? h("strong", { class: "faint counting" }, "Counting…")
       : answer
-        ? size(state, answer, shown.place)
+        ? size(state, answer)
         : h("strong", {}, view.title),
   );
   if (!counting) return answer;

@@ -140,6 +140,7 @@ test("every list is exported whole", async (t) => {
       in: REED,
       "trend.step": "1",
       "ngrams.punctuation": "yes",
+      "keywords.punctuation": "yes",
     });
     const { rows } = /** @type {{ rows: unknown[] }} */ (
       await near.run(...command, "--in", REED, "--limit", "all")

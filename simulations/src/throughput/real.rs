@@ -4,8 +4,6 @@
 //! is compared instead is what the model's rate rests on: how many requests a look-up takes, how
 //! they fall on the nodes, and how much processor time they cost.
 
-use std::time::Duration;
-
 use rayon::prelude::*;
 use serde::Serialize;
 use sirenia_corpus::cql::PatternSpec;

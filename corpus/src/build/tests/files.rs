@@ -47,6 +47,7 @@ fn every_format_gives_the_same_parts_however_it_was_saved() {
         ("a.jsonl", "{\"text\": \"Le café\", \"by\": \"ö\"}\n\n{\"text\": \"b\"}\n"),
         ("a.xml", "<?xml version='1.0'?>\n<TEI n='ö'><text>\n\n<p>Le\ncafé</p></text></TEI>\n"),
     ];
+    let spelled = regex::Regex::new(r" id=a:\d| file=a\.\w+").unwrap();
     for (name, text) in files {
         let folder = TempDir::new().unwrap();
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
@@ -62,10 +63,7 @@ fn every_format_gives_the_same_parts_however_it_was_saved() {
         // A JSON line's id holds its number, and a document's file is spelled as on the disk.
         let read = |path| {
             let documents = paths(&[path], &Options::default()).unwrap().documents().join("\n");
-            regex::Regex::new(r" id=a:\d| file=a\.\w+")
-                .unwrap()
-                .replace_all(&documents, "")
-                .into_owned()
+            spelled.replace_all(&documents, "").into_owned()
         };
         let clean = read(write(&folder, name, text));
         for bytes in saved {

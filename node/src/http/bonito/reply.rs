@@ -7,6 +7,7 @@ use sirenia_corpus::{Cell, Head};
 
 use crate::output::Report;
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each request")]
 pub enum Reply {
     Object(Object),
     Table(Table),

@@ -5,7 +5,7 @@
 /** @import { Step } from "./steps.js" */
 import { changed, FIRST_VIEW } from "./address.js";
 import { ask } from "./api.js";
-import { isCql, token } from "./cql.js";
+import { token } from "./cql.js";
 import { stepOptions } from "./steps.js";
 
 /** The rows of a page. */
@@ -44,17 +44,6 @@ export function narrowed(state, ...steps) {
  */
 export function searched(state, query, ...steps) {
   return changed(state, { view: FIRST_VIEW, query, steps });
-}
-
-/**
- * The words of a subcorpus as one of their own, so that no n-gram has punctuation. There is none
- * for keys that do not show which tokens are words, or within a query that is not CQL.
- * @param {string} subcorpus
- * @param {string} attribute
- */
-export function wordsAlone(subcorpus, attribute) {
-  if (!["lc", "word"].includes(attribute) || (subcorpus && !isCql(subcorpus))) return "";
-  return String.raw`[lc=".*[\p{L}\p{N}].*"]` + (subcorpus && ` within (${subcorpus})`);
 }
 
 /**

@@ -15,13 +15,9 @@ const SAID_OTHERWISE = /^incomplete| --[a-z]/;
 /**
  * @param {State} state
  * @param {Answer} answer
- * @param {string} place
  */
-export function size(
-  state,
-  { hits, tokens, reference_tokens: reference, complete },
-  place = state.subcorpus ? "in the subcorpus" : "in the corpus",
-) {
+export function size(state, { hits, tokens, reference_tokens: reference, complete }) {
+  const place = state.subcorpus ? "in the subcorpus" : "in the corpus";
   /** @type {(figure: string, detail: string) => HTMLElement[]} */
   const said = (figure, detail) => [
     h("strong", {}, figure),

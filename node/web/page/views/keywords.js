@@ -10,7 +10,7 @@ import { current, go, optionsOf, withOptions } from "../core/address.js";
 import { Corpus, nameOf, versioned } from "../core/corpus.js";
 import { isCql } from "../core/cql.js";
 import { byId, h } from "../core/dom.js";
-import { linesOfRuns, scope, wordsAlone } from "../core/questions.js";
+import { linesOfRuns, scope } from "../core/questions.js";
 import { subcorpusName } from "../core/text-types.js";
 import { controls, entered, field, fieldChoices, PUNCTUATION, select } from "../parts/controls.js";
 import { button, message } from "../parts/states.js";
@@ -47,17 +47,6 @@ function referenceQuery(state) {
   const { against, againstIn } = options(state);
   if (against || againstIn) return againstIn;
   return isCql(state.subcorpus) ? `!(${state.subcorpus})` : undefined;
-}
-
-/**
- * Both sides without their punctuation, where phrases are compared and that can be asked.
- * @param {State} state
- */
-function sidesInWords(state) {
-  const [{ n, attr }, rest] = [options(state), referenceQuery(state)];
-  if (n === "1" || rest === undefined) return undefined;
-  const sides = { in: wordsAlone(state.subcorpus, attr), "against-in": wordsAlone(rest, attr) };
-  return Object.values(sides).every(Boolean) ? sides : undefined;
 }
 
 /** @param {Context} context */
@@ -114,8 +103,7 @@ export const keywords = {
         ["10", "middling words"],
         ["100", "common words"],
       ]),
-      sidesInWords(context.state) !== undefined &&
-        select("punctuation", "Punctuation", PUNCTUATION),
+      select("punctuation", "Punctuation", PUNCTUATION),
       number("documents", "Min. documents"),
     ];
   },
@@ -141,7 +129,7 @@ export const keywords = {
         ...scope(state),
         against,
         "against-in": againstIn,
-        ...(punctuation === "no" && sidesInWords(state)),
+        "no-punctuation": punctuation === "no",
         n,
         attr: [attr],
         "min-docf": documents,

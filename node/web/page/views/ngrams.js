@@ -5,7 +5,7 @@
 /** @import { Column } from "../parts/table.js" */
 /** @import { Context, View } from "./view.js" */
 import { optionsOf } from "../core/address.js";
-import { linesOfRuns, scope, wordsAlone } from "../core/questions.js";
+import { linesOfRuns, scope } from "../core/questions.js";
 import { controls, fieldChoices, PUNCTUATION } from "../parts/controls.js";
 import { keyColumns, RATE, table } from "../parts/table.js";
 import { askPage, paged } from "./view.js";
@@ -23,8 +23,7 @@ export const ngrams = {
   about: "corpus",
 
   tools(context) {
-    const chosen = options(context);
-    const { segments, select, number } = controls(chosen);
+    const { segments, select, number } = controls(options(context));
     return [
       segments(
         "n",
@@ -32,8 +31,7 @@ export const ngrams = {
         SIZES.map((it) => [it, it.replace("..", "–")]),
       ),
       select("attr", "List", fieldChoices(context.corpus.attributes)),
-      wordsAlone(context.state.subcorpus, chosen.attr) !== "" &&
-        select("punctuation", "Punctuation", PUNCTUATION),
+      select("punctuation", "Punctuation", PUNCTUATION),
       number("least", "Min. frequency"),
     ];
   },
@@ -41,13 +39,12 @@ export const ngrams = {
   async show(context) {
     const { state } = context;
     const { n, attr, least, punctuation } = options(context);
-    const words = punctuation === "no" ? wordsAlone(state.subcorpus, attr) : "";
     /** @type {Question<"ngrams">} */
     const question = {
       command: "ngrams",
       parameters: {
         ...scope(state),
-        in: words || state.subcorpus,
+        "no-punctuation": punctuation === "no",
         n,
         attr: [attr],
         "min-count": least,
@@ -69,7 +66,6 @@ export const ngrams = {
       columns,
       open: ({ key }) => lines(state, key[0] ?? ""),
     });
-    const shown = paged(state, question, answer, list, "No run of this length occurs so often.");
-    return words ? { ...shown, place: "that are not punctuation" } : shown;
+    return paged(state, question, answer, list, "No run of this length occurs so often.");
   },
 };

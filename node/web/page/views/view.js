@@ -26,7 +26,6 @@ import { noHits, noRows } from "../parts/states.js";
  * @property {Child[]} content
  * @property {Answer} [answer]
  * @property {Promise<Answer>} [counting] The number of hits, if the answer came without it.
- * @property {string} [place] What the answer's tokens are, if not just the corpus or subcorpus.
  * @property {Export[]} [exports]
  */
 
