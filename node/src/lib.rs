@@ -37,7 +37,7 @@ pub mod unix;
 pub use access::{Access, Limited, Limits, Public};
 pub use config::Config;
 pub use copies::REPAIR_AFTER;
-pub use http::{Host, Server, ServerOptions};
+pub use http::{Server, ServerName, ServerOptions};
 pub use libp2p::{Multiaddr, PeerId};
 pub use node::{LEAF_GRACE, Node, NodeOptions};
 pub use pinned::Pinned;

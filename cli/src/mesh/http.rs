@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use sirenia_node::{Host, Limits, Node, Public, ServerOptions};
+use sirenia_node::{Limits, Node, Public, ServerName, ServerOptions};
 
 use crate::failure::usage;
 use crate::options::Options;
@@ -25,7 +25,7 @@ pub struct Http {
     http: Option<Place>,
     /// A name that the server is reached by, beside localhost and IP addresses; may be repeated
     #[arg(long, value_name = "NAME", hide_short_help = true)]
-    http_host: Vec<Host>,
+    http_host: Vec<ServerName>,
     /// A reverse proxy whose X-Forwarded-For tells public readers apart; may be repeated
     #[arg(long, value_name = "IP", hide_short_help = true)]
     http_proxy: Vec<IpAddr>,

@@ -36,9 +36,9 @@ const HEADERS: [(HeaderName, &str); 7] = [
 
 /// A name that a server answers to, as a browser's address has it: `HOST` or `HOST:PORT`.
 #[derive(Clone, Debug)]
-pub struct Host(Authority);
+pub struct ServerName(Authority);
 
-impl FromStr for Host {
+impl FromStr for ServerName {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -88,7 +88,7 @@ async fn prepare(site: &Arc<Site>, request: Request) -> Result<Request, Failure>
 
 /// Another site can point a name of its own at this address, but neither `localhost` nor an IP
 /// address. And it can make a browser send a request, but not with this server's `Origin`.
-fn check_names(headers: &HeaderMap, named: &[Host]) -> Result<(), Failure> {
+fn check_names(headers: &HeaderMap, named: &[ServerName]) -> Result<(), Failure> {
     let host = headers.get(header::HOST).and_then(|it| Authority::try_from(it.as_bytes()).ok());
     let is_ours = |host: &Authority| {
         let name = host.host();

@@ -51,7 +51,7 @@ pub async fn serve(Extension(visitor): Extension<Visitor>) -> Result<Response, F
     let Metrics { requests, seconds } = &site.metrics;
     registry.register("http_requests", "Replies, by route and status", requests.clone());
     registry.register("http_request_seconds", "The time until a reply began", seconds.clone());
-    let running = site.turns.taken() as u64;
+    let running = site.queues.taken() as u64;
     let own = tokio::task::spawn_blocking(move || site.session.own_load()).await;
     let (load, others) = own.unwrap_or(Err(Error::Cancelled))?;
     for (name, help, value) in [

@@ -10,7 +10,7 @@
 //!     let ticket = visitor.admit(api_key)?;         // the owner, or a public reader in their rate
 //!     let rows = ticket.run(timeout, move |access| {
 //!         let corpus = access.pin("novels")?;       // or access.list(), access.info(…)
-//!         let Limited { answer, notes } = access.ask(&corpus, None, &question)?;
+//!         let Limited { answer, notes, .. } = access.ask(&corpus, None, &question)?;
 //!         answer.rows.collect::<Result<Vec<_>>>()
 //!     });
 //!     …rows.await?…
@@ -50,9 +50,9 @@ use sirenia_corpus::{Error, Result, STACK_BYTES};
 use tokio::runtime::{self, Runtime};
 
 use self::failure::Failure;
-pub use self::guard::Host;
+pub use self::guard::ServerName;
 use self::metrics::Metrics;
-use self::visitor::{Turns, Visitor};
+use self::visitor::{Queues, Visitor};
 use crate::{Node, Public, Session};
 
 /// How long a server that stops waits for its cancelled questions to end.
@@ -64,7 +64,7 @@ pub struct ServerOptions {
     /// By default on loopback. Port 0 is the port of the last run if that is free.
     pub address: Option<SocketAddr>,
     /// The names that it answers to, beside `localhost` and IP addresses.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<ServerName>,
     /// The reverse proxies whose `X-Forwarded-For` says who a reader is.
     pub proxies: Vec<IpAddr>,
     /// What readers with no token may see.
@@ -85,7 +85,7 @@ struct Site {
     options: ServerOptions,
     name: String,
     peer_id: String,
-    turns: Turns,
+    queues: Queues,
     metrics: Metrics,
 }
 
@@ -101,8 +101,8 @@ impl Server {
         builder.worker_threads(2).thread_name("http").thread_stack_size(STACK_BYTES).enable_all();
         let threads = builder.build().map_err(cannot)?;
         let (name, peer_id) = (node.name().into(), node.peer_id().to_string());
-        let (turns, metrics) = Default::default();
-        let site = Arc::new(Site { session, options, name, peer_id, turns, metrics });
+        let (queues, metrics) = Default::default();
+        let site = Arc::new(Site { session, options, name, peer_id, queues, metrics });
         let listener = threads.block_on(async { listener::adopt(listener) }).map_err(cannot)?;
         threads.spawn(connection::accept(listener, router(site.clone())));
         Ok(Self { site, address, threads: Some(threads) })

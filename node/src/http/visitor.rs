@@ -21,19 +21,20 @@ const QUEUE: Duration = Duration::from_secs(30);
 /// A public reader's question gets this share of the node's memory.
 const PUBLIC_SHARE: usize = 16;
 
-pub struct Turns {
+/// Where questions wait for their turns.
+pub struct Queues {
     owner: Arc<Semaphore>,
     public: Arc<Semaphore>,
 }
 
-impl Default for Turns {
+impl Default for Queues {
     fn default() -> Self {
         let [owner, public] = [OWNER_TURNS, PUBLIC_TURNS].map(|it| Arc::new(Semaphore::new(it)));
         Self { owner, public }
     }
 }
 
-impl Turns {
+impl Queues {
     /// The questions that are being worked on.
     pub fn taken(&self) -> usize {
         OWNER_TURNS + PUBLIC_TURNS
@@ -172,7 +173,7 @@ impl Ticket {
 
     /// A reader first waits behind their own questions, so that none can fill the queue for all.
     async fn turns(&self) -> Vec<OwnedSemaphorePermit> {
-        let Turns { owner, public } = &self.site.turns;
+        let Queues { owner, public } = &self.site.queues;
         let queues =
             self.reader.as_ref().map_or(vec![owner], |reader| vec![reader.turns(), public]);
         let mut turns = Vec::new();
