@@ -45,9 +45,9 @@ impl Print {
 }
 
 /// A filter that is being filled.
-pub struct Draft(Vec<u64>);
+pub struct ShortlistBuilder(Vec<u64>);
 
-impl Draft {
+impl ShortlistBuilder {
     /// For up to so many keys, in at most so many bytes.
     pub fn new(keys: u64, bytes: usize) -> Self {
         let words = (keys / 2).min(MOST_WORDS.min(bytes / 8) as u64).max(1);
@@ -88,9 +88,9 @@ mod tests {
 
     #[test]
     fn it_has_all_its_keys_and_few_others() {
-        let mut draft = Draft::new(1 << 20, usize::MAX);
-        (0..10_000).for_each(|n| draft.insert(format!("of a {n}").as_bytes()));
-        let list = draft.finish().unwrap();
+        let mut builder = ShortlistBuilder::new(1 << 20, usize::MAX);
+        (0..10_000).for_each(|n| builder.insert(format!("of a {n}").as_bytes()));
+        let list = builder.finish().unwrap();
         let has =
             |n: &u32| list.may_have(Print::of(b"of a").then(Print::of(n.to_string().as_bytes())));
         assert_eq!((0..10_000).filter(has).count(), 10_000);

@@ -6,7 +6,7 @@ use super::scores::Keyness;
 use crate::lists::{Row, Spool, Stash, Sums, levels, push_numbers, split_key};
 use crate::question::{KeywordRank, Keywords, Page};
 use crate::round::{Items, Table};
-use crate::shortlist::Draft;
+use crate::shortlist::ShortlistBuilder;
 use crate::{Answer, Cell, Error, Head, Result};
 
 /// The place in a row's numbers of its count in the reference.
@@ -73,11 +73,11 @@ impl<'a> Inquiry<'a> {
             (self.engine.budget, Sift::new(&keywords.items.filter, table.levels.len())?);
         let (mut ours, mut value) = (Spool::new(&Stash::new(budget)), Vec::new());
         let runs = self.tokens().saturating_mul(keywords.items.sizes.clone().count() as u64);
-        let mut draft = Draft::new(runs, budget.buffer());
+        let mut builder = ShortlistBuilder::new(runs, budget.buffer());
         for row in sift.apply(self.table(table, &self.parts, None)?.1.rows()) {
             let row = row?;
             if !table.docf || row.numbers[1] >= keywords.min_docf {
-                split_key(&row.key).take(1).for_each(|first| draft.insert(first));
+                split_key(&row.key).take(1).for_each(|first| builder.insert(first));
                 value.clear();
                 push_numbers(&mut value, &row.numbers);
                 ours.push(&row.key, &value)?;
@@ -87,7 +87,7 @@ impl<'a> Inquiry<'a> {
         // they are counted in a whole corpus, from which the focus's own are then taken.
         let whole = match &mut theirs.items {
             Items::Ngrams { among, .. } => {
-                *among = draft.finish();
+                *among = builder.finish();
                 None
             }
             _ => against.rest_of.as_ref(),
