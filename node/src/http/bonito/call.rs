@@ -100,7 +100,7 @@ pub fn saved(corpus: &Pinned, name: &str) -> Result<Selection> {
 }
 
 /// Keeps the rows whose count lies within bounds.
-pub fn counted(bounds: &RangeInclusive<u64>) -> RowFilter {
+pub fn by_count(bounds: &RangeInclusive<u64>) -> RowFilter {
     let max_count = Some(*bounds.end()).filter(|most| *most < u64::MAX);
     RowFilter { min_count: *bounds.start(), max_count, ..RowFilter::default() }
 }

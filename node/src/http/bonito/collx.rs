@@ -5,7 +5,7 @@ use sirenia_corpus::cql::{self, Field};
 use sirenia_corpus::question::{Colloc, CollocRank, Operation, Page};
 use sirenia_corpus::{Cell, Result};
 
-use super::call::{Call, counted};
+use super::call::{Call, by_count};
 use super::params::{Params, choose, few};
 use super::reply::{Object, Reply, Row};
 use super::steps::{self, Hits};
@@ -52,7 +52,7 @@ pub fn collx(call: &Call, mut params: Params) -> Result<Reply> {
         only_where: None,
         min_freq: params.number("cminfreq", 5)?,
         rank: params.choice("csortfn", &by_letter)?.2,
-        filter: counted(&(params.number("cminbgr", 3)?..=u64::MAX)),
+        filter: by_count(&(params.number("cminbgr", 3)?..=u64::MAX)),
     };
     let page = Page { total: false, ..params.page("collpage", ("cmaxitems", 50))? };
     params.finish()?;

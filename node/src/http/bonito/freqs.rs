@@ -7,7 +7,7 @@ use sirenia_corpus::cql::{self, Field};
 use sirenia_corpus::question::{Freq, FreqRank, Operation, Page};
 use sirenia_corpus::{Cell, Result};
 
-use super::call::{Call, counted, per_million, percent};
+use super::call::{Call, by_count, per_million, percent};
 use super::criteria::{Criterion, joined};
 use super::lists::WORD;
 use super::params::{Params, choose, few};
@@ -127,7 +127,7 @@ impl Request {
         let hits = Hits::new(self.q, call)?;
         let mut tables = Vec::new();
         for levels in &self.blocks {
-            let (by, filter) = (Some(joined(levels)), counted(&self.bounds));
+            let (by, filter) = (Some(joined(levels)), by_count(&self.bounds));
             let freq = Freq { by, empty, rank, filter, ..Freq::default() };
             call.show(
                 tables

@@ -6,7 +6,7 @@ use sirenia_corpus::cql::{self, Field};
 use sirenia_corpus::question::{Ngrams, RowFilter};
 use sirenia_corpus::{Result, Shape};
 
-use super::call::counted;
+use super::call::by_count;
 use super::params::Params;
 use super::{quote, usage};
 
@@ -76,7 +76,7 @@ impl Items {
             let holding = format!("(.* )?({})( .*)?", quote::any_of(&self.barred));
             patterns.push((quote::pattern(holding, self.ignore_case), false));
         }
-        RowFilter { only, except: self.barred.clone(), patterns, ..counted(bounds) }
+        RowFilter { only, except: self.barred.clone(), patterns, ..by_count(bounds) }
     }
 
     /// The items as runs of tokens, of which a word is the shortest.
