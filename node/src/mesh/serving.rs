@@ -42,7 +42,7 @@ pub(crate) trait Service: Send + Sync {
     fn answer(&self, request: Request, budget: Budget) -> Result<Reply>;
 }
 
-pub(super) struct Limits {
+pub(super) struct Capacity {
     streams: Semaphore,
     open: Semaphore,
     /// In pieces of a frame.
@@ -53,7 +53,7 @@ pub(super) struct Limits {
     other: Arc<Semaphore>,
 }
 
-impl Default for Limits {
+impl Default for Capacity {
     fn default() -> Self {
         Self {
             streams: Semaphore::new(MOST_STREAMS),
