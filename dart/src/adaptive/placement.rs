@@ -88,11 +88,6 @@ impl Placement {
         self.candidates.get(leaf).map_or(&[], Vec::as_slice)
     }
 
-    /// The leaves that `peer` should hold.
-    pub fn held_by(&self, peer: usize) -> impl Iterator<Item = usize> {
-        (0..self.candidates.len()).filter(move |&leaf| self.holders(leaf).contains(&peer))
-    }
-
     /// The number of keys that each peer should hold.
     pub fn loads(&self) -> &[u64] {
         &self.loads
