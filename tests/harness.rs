@@ -28,6 +28,11 @@ pub fn wait_for<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// A file or folder among the outside corpora, which only ignored tests read.
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpora").join(name)
+}
+
 /// A temporary directory with a mesh of its own. It goes with its last clone, folder and node.
 #[derive(Clone)]
 pub struct Sandbox(Arc<TempDir>);

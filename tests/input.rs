@@ -3,11 +3,10 @@
 use std::fmt::Write as _;
 use std::fs;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Folder, Outcome, column, wait_for};
+use crate::harness::{Folder, Outcome, column, shared, wait_for};
 
 const EMMA: &str = "Emma liked the café. So did I.\n\nIt rained.\n";
 const TABLE: &str = "file,Author,Year\nemma.txt,Austen,1815\nkim.txt,Kipling,1901\n";
@@ -200,8 +199,7 @@ fn a_vertical_that_is_added_again_gives_the_same_parts() {
 #[test]
 #[ignore = "needs the outside test files"]
 fn every_shared_file_survives_a_vertical() {
-    let (folder, corpora) =
-        (Folder::alone(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpora"));
+    let (folder, corpora) = (Folder::alone(), shared(""));
     let names = "conllu ewt.vert cs.vert wild/siparl.vert wild/siparl-ana.tei.xml wild/siparl.tei.xml \
         wild/emagyar.vert wild/emagyar.tsv wild/bundestag.vrt wild/sparv-compounds.vrt \
         wild/gum-iodine.treetagger.xml wild/gum-brotherhood.conllu wild/nerkor.conllup \

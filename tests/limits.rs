@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,11 +55,8 @@ fn absurd_queries_are_refused_in_little_memory() {
 #[test]
 #[ignore = "needs the novels in ../shared"]
 fn sorting_every_span_of_the_shared_novels_is_refused() {
-    let novels = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpora/novels");
-    let files = (1..=16).map(|n| novels.join(format!("novels-{n:02}.vert.zst")));
     let folder = Folder::alone();
-    let mut add = folder.command(&["add", "novels", "--attrs", "word,lemma,tag"]);
-    folder.sandbox.spawn(add.args(files)).wait().expect(0);
+    crate::novels::add(&folder, 1..=16);
     assert_refused(capped(&folder, &["search", "novels", "[]+", "--sort", "right"]), "too many");
 }
 

@@ -2,20 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use sirenia_corpus::{input, nfc};
 
-use crate::harness::{Folder, Sandbox, rows};
-
-fn corpora() -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "../../shared/corpora"].iter().collect()
-}
+use crate::harness::{Folder, Sandbox, rows, shared};
 
 pub fn add(folder: &Folder, numbers: impl Iterator<Item = usize>) -> Value {
-    let file = |number| format!("{}/novels/novels-{number:02}.vert.zst", corpora().display());
+    let file = |number| format!("{}/novels-{number:02}.vert.zst", shared("novels").display());
     let files: Vec<String> = numbers.map(file).collect();
     let args = ["add", "novels", "--attrs=word,lemma,tag"].into_iter();
     folder.json(&args.chain(files.iter().map(String::as_str)).collect::<Vec<_>>())
@@ -23,7 +18,7 @@ pub fn add(folder: &Folder, numbers: impl Iterator<Item = usize>) -> Value {
 
 fn reference_counts() -> BTreeMap<String, u64> {
     let mut counts = BTreeMap::new();
-    for line in input::open(&corpora().join("keywords/freq-novels.tsv.zst")).unwrap().lines() {
+    for line in input::open(&shared("keywords/freq-novels.tsv.zst")).unwrap().lines() {
         let line = line.unwrap();
         let (word, count) = line.rsplit_once('\t').unwrap();
         *counts.entry(nfc(word).into_owned()).or_default() += count.parse::<u64>().unwrap();
