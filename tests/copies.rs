@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::corpora::{add_words, files, words, write_words};
+use crate::damage::Harm;
 use crate::harness::{Folder, Node, Sandbox, column, rows, wait_for};
 
 /// Adds `count` files to the corpus `c`, each a part of its own.
@@ -40,15 +41,6 @@ fn state(folder: &Folder, node: &str) -> Value {
     let peers = folder.json(&["peers"]);
     let row = rows(&peers).iter().find(|row| row["peer_id"] == node);
     row.map_or(Value::Null, |row| json!([row["state"], row["short"]]))
-}
-
-/// Flips a byte in the middle of a file, and puts the file's time back.
-pub fn flip(path: &PathBuf) {
-    let (mut bytes, time) = (fs::read(path).unwrap(), path.metadata().unwrap().modified().unwrap());
-    let middle = bytes.len() / 2;
-    bytes[middle] ^= 1;
-    fs::write(path, bytes).unwrap();
-    File::open(path).unwrap().set_modified(time).unwrap();
 }
 
 #[test]
@@ -213,7 +205,7 @@ fn damage_is_not_copied() {
     let sandbox = Sandbox::new();
     let nodes = sandbox.mesh(2);
     add_parts(&nodes[0].folder, 1);
-    flip(&held(&nodes[0].folder)[0]);
+    Harm::Flip.to(&held(&nodes[0].folder)[0]);
     assert!(nodes[0].folder.fails(1, &["spread", "c", "--copies=2"]).contains("intact"));
     assert_eq!(counts(&nodes), [1, 0]);
 }
@@ -229,7 +221,7 @@ fn verify_mends_from_a_copy_and_keeps_what_it_cannot_mend() {
     let contents = || parts.iter().map(|path| fs::read(path).ok()).collect::<Vec<_>>();
     let sound = contents();
     let damage = || {
-        flip(&parts[0]);
+        Harm::Flip.to(&parts[0]);
         File::options().write(true).open(&parts[1]).unwrap().set_len(100).unwrap();
         fs::remove_file(&parts[2]).unwrap();
     };

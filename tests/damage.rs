@@ -24,7 +24,7 @@ fn files(folder: &Folder, dir: &str) -> Vec<PathBuf> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Harm {
+pub enum Harm {
     Flip,
     Halve,
     Empty,
@@ -33,7 +33,7 @@ enum Harm {
 
 impl Harm {
     /// Leaves the file's time as it was.
-    fn to(self, path: &Path) {
+    pub fn to(self, path: &Path) {
         let (mut bytes, time) = (fs::read(path).unwrap(), path.metadata().unwrap().modified());
         let middle = bytes.len() / 2;
         match self {

@@ -9,8 +9,9 @@ use std::time::Instant;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::copies::{add_parts, flip, held};
+use crate::copies::{add_parts, held};
 use crate::corpora::{add_words, words, write_words};
+use crate::damage::Harm;
 use crate::harness::{Folder, Node, Sandbox, column, wait_for};
 
 /// Its rows come from one long reply of each holder.
@@ -186,12 +187,12 @@ fn a_damaged_part_is_answered_from_a_copy_and_mended() {
     let path = held(&folder).remove(0);
     let sound = fs::read(&path).unwrap();
     let mended = || wait_for("mending", || (fs::read(&path).unwrap() == sound).then_some(()));
-    flip(&path);
+    Harm::Flip.to(&path);
     assert_eq!(words(&folder, "c"), "x w0");
     mended();
 
     let other = nodes.pop().unwrap().stop();
-    flip(&path);
+    Harm::Flip.to(&path);
     let visitor = sandbox.folder("visitor");
     let error = visitor.fails(1, &["text", "c"]);
     assert!(error.contains(path.to_str().unwrap()) && error.contains("node0"), "{error}");
