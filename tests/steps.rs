@@ -26,6 +26,26 @@ fn later_steps_work_on_what_earlier_ones_left() {
 }
 
 #[test]
+fn the_steps_that_an_answer_names_give_the_same_hits_again() {
+    let corpus = Corpus::alone(&["a x a y a y"]);
+    for typed in [
+        "a --unique word --then '--keep 1..1 y'",
+        "a --sample 2 --then '--sample 1'",
+        "a --keep 0..0 a --then '--drop 0..1 a --not-self'",
+        "a --keep 0..1 y --drop 0..1 x --not-self",
+    ] {
+        let typed = shlex::split(typed).unwrap();
+        let typed: Vec<&str> = typed.iter().map(String::as_str).collect();
+        let answer = corpus.ask(&[&["count"], &typed[..]].concat());
+        let steps = answer["steps"].as_array().unwrap().iter();
+        let named: Vec<String> =
+            steps.flat_map(|step| shlex::split(step.as_str().unwrap()).unwrap()).collect();
+        let again: Vec<&str> = ["a"].into_iter().chain(named.iter().map(String::as_str)).collect();
+        assert_eq!(corpus.spans(&again), corpus.spans(&typed), "{again:?}");
+    }
+}
+
+#[test]
 fn having_keeps_the_lines_of_a_period() {
     let dated = |date: &str| format!("<doc year=\"{date}\"> x </doc>");
     let documents = ["1849", "1850", "1859-12-31", "unknown"].map(dated);

@@ -209,7 +209,7 @@ fn filter_query(query: &str, outer: &Selection, corpus: &Pinned) -> Result<Strin
 /// The options that would give a selection its default attribute and steps.
 pub fn spelled_steps(selection: &Selection) -> Vec<String> {
     let spell = |step: &Step| match step {
-        Step::Outermost => "--outermost".into(),
+        Step::Outermost => String::from("--outermost"),
         Step::Filter { window, query, keep, not_self } => format!(
             "--{} {} {}{}",
             if *keep { "keep" } else { "drop" },
@@ -227,7 +227,24 @@ pub fn spelled_steps(selection: &Selection) -> Vec<String> {
         Step::Sample { size, seed } => format!("--sample {size} --seed {seed}"),
     };
     let attribute = selection.default_attribute.iter().map(|name| format!("--default-attr {name}"));
-    attribute.chain(selection.steps.iter().map(spell)).collect()
+    let in_order = selection.steps.chunk_by(is_taken_before).next().unwrap_or_default();
+    let later = selection.steps[in_order.len()..].iter();
+    let later = later.map(|step| format!("--then {}", quoted(&spell(step))));
+    attribute.chain(in_order.iter().map(spell)).chain(later).collect()
+}
+
+/// Whether two steps, typed as plain options, mean the first and then the second.
+fn is_taken_before(first: &Step, second: &Step) -> bool {
+    // Its place in the order, and whether it may be repeated. `--not-self` holds for all filters.
+    let place = |step: &Step| match step {
+        Step::Outermost => (0, false),
+        Step::Filter { not_self, .. } => (1, !*not_self),
+        Step::Having { .. } | Step::Lacking { .. } => (2, true),
+        Step::Unique(_) => (3, false),
+        Step::Sample { .. } => (4, false),
+    };
+    let (first, second) = (place(first), place(second));
+    first.0 < second.0 || (first == second && first.1)
 }
 
 /// One word for a shell.
