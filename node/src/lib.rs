@@ -14,9 +14,10 @@
 //! | `node`, `copies` | What a node does by itself: answering, cutting leaves, copying and repairing |
 //! | `mesh` | libp2p: discovery, requests and their limits |
 //! | `folder`, `catalogue` | What is stored |
-//! | `config`, `codec`, `disk`, [`unix`] | Settings, encodings, safe writes, and the calls that only Unix has |
+//! | `config`, `codec`, `cancel`, `disk`, [`unix`] | Settings, encodings, stopping work, safe writes, and the calls that only Unix has |
 
 mod access;
+mod cancel;
 mod catalogue;
 mod codec;
 pub mod commands;

@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::{Failure, STACK_BYTES, Site};
 use crate::Access;
 use crate::access::{Reader, Refusal};
+use crate::cancel::CancelOnDrop;
 
 /// The questions that are worked on at once: the owner's, and apart from them public readers'. The
 /// owner's share threads and memory with the rounds of peers, where a light one passes heavy ones.
@@ -103,23 +104,6 @@ pub struct Ticket {
     reader: Option<Reader>,
 }
 
-/// Cancels a question, on every node, when it is dropped.
-pub(super) struct Cancel(Budget);
-
-impl Drop for Cancel {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
-
-impl Cancel {
-    /// Waits for something no longer than the question may take.
-    pub async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let Some(deadline) = self.0.deadline() else { return Ok(work.await) };
-        tokio::time::timeout_at(deadline.into(), work).await.or(Err(Error::Timeout))
-    }
-}
-
 impl Ticket {
     /// False for a public reader.
     pub fn is_owner(&self) -> bool {
@@ -141,7 +125,7 @@ impl Ticket {
         self,
         timeout: Option<Duration>,
         work: W,
-    ) -> Result<(Cancel, impl Future<Output = Result<T>> + Send + use<T, W>)>
+    ) -> Result<(CancelOnDrop, impl Future<Output = Result<T>> + Send + use<T, W>)>
     where
         W: FnOnce(&Access) -> Result<T> + Send + 'static,
     {
@@ -168,7 +152,7 @@ impl Ticket {
             in_the_background(|| work(&access)).map_err(crate::access::discreet)
         });
         let failed = |_| Err(Error::io("cannot answer", "the work failed, as the node's log says"));
-        Ok((Cancel(budget), async move { task.await.unwrap_or_else(failed) }))
+        Ok((CancelOnDrop(budget), async move { task.await.unwrap_or_else(failed) }))
     }
 
     /// A reader first waits behind their own questions, so that none can fill the queue for all.

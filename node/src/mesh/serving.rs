@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use super::frame::{self, Kind, MAX_REQUEST, PIECE, PULSE, Patience};
 use super::line::{GLANCE, Line, STALL};
 use super::{Mesh, Request};
+use crate::cancel::CancelOnDrop;
 use crate::codec;
 
 /// The streams that a node serves at once. More are told that it is busy.
@@ -104,14 +105,6 @@ struct Received<'a> {
     request: Request,
     deadline: Option<Instant>,
     room: Vec<SemaphorePermit<'a>>,
-}
-
-struct CancelOnDrop(Budget);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
 }
 
 /// One stream that a peer has opened.
