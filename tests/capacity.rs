@@ -10,7 +10,7 @@ use sirenia_corpus::question::{Extras, Operation, Question, Selection};
 use sirenia_node::{Config, NodeOptions, Session};
 
 use crate::harness::{Folder, Node, Process, Sandbox, wait_for};
-use crate::limits::{PAIRS, TOKENS, assert_work_stops, long_text, ticks};
+use crate::limits::{PAIRS, TOKENS, assert_work_stops, long_text};
 use crate::networks::in_reach;
 
 /// A question that the leaves cannot settle, so that it goes to every part.
@@ -26,9 +26,7 @@ fn scaled(full: usize) -> usize {
 
 /// A figure of `/proc/PID/status`, in MB.
 fn megabytes(node: &Node, name: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", node.process.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    node.process.kibibytes(name).unwrap() as f64 * 1024.0 / 1e6
 }
 
 fn open_files(node: &Node) -> usize {
@@ -65,10 +63,10 @@ fn meet(sandbox: &Sandbox, size: usize) -> Vec<Node> {
 fn idle(nodes: &[Node]) {
     // A node stays lively for ten seconds after the last news, and leaves move for a few before.
     std::thread::sleep(Duration::from_secs(16));
-    let before = Vec::from_iter(nodes.iter().map(|node| ticks(&node.process)));
+    let before = Vec::from_iter(nodes.iter().map(|node| node.process.ticks()));
     let seconds = scaled(30).max(10) as u64;
     std::thread::sleep(Duration::from_secs(seconds));
-    let spent = nodes.iter().zip(before).map(|(node, before)| ticks(&node.process) - before);
+    let spent = nodes.iter().zip(before).map(|(node, before)| node.process.ticks() - before);
     let percent = spent.max().unwrap() as f64 / seconds as f64;
     let memory = nodes.iter().map(|node| megabytes(node, "VmRSS")).fold(0.0, f64::max);
     println!("idle among {}: at most {memory:.1} MB and {percent:.2}% of a core", nodes.len());
@@ -127,9 +125,9 @@ fn beside_heavy(nodes: &[Node], visitor: &Folder, session: &Session, hits: u64, 
         let mut times: Vec<_> = (0..21).map(time).collect();
         *times.select_nth_unstable(10).1
     };
-    let (alone, before) = (median(), ticks(&nodes[0].process));
+    let (alone, before) = (median(), nodes[0].process.ticks());
     let mut commands = Vec::from_iter((0..heavy).map(|_| visitor.spawn(&["count", "c", PAIRS])));
-    wait_for("the node to work", || (ticks(&nodes[0].process) > before + 50).then_some(()));
+    wait_for("the node to work", || (nodes[0].process.ticks() > before + 50).then_some(()));
     let beside = median();
     assert!(commands.iter_mut().all(Process::is_running));
     let ratio = beside.div_duration_f64(alone);

@@ -337,10 +337,7 @@ fn unique_values_stay_within_the_memory_and_a_huge_document_is_refused() {
             [&["add", "--attrs=word,id", "--memory=256M", "--format=json"], options].concat();
         let (mut process, mut peak) = (folder.spawn(&args), 0);
         wait_for("the build", || {
-            let status =
-                fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
-            let high = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-            peak = high.map_or(peak, |it| it.trim().trim_end_matches(" kB").parse().unwrap());
+            peak = process.kibibytes("VmHWM").unwrap_or(peak);
             (!process.is_running()).then_some(())
         });
         println!("{options:?}: {} MiB at most", peak >> 10);

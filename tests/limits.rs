@@ -1,13 +1,12 @@
 //! Questions that are too much end with a refusal, and stopping a command stops its work.
 
-use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::harness::{Folder, Node, Outcome, Process, Sandbox, wait_for};
+use crate::harness::{Folder, Node, Outcome, Sandbox, wait_for};
 use crate::layouts::{Corpus, files};
 
 /// Compares every pair of tokens in a document.
@@ -91,16 +90,9 @@ fn rows_that_are_cut_short_never_look_whole() {
     assert!(serde_json::from_str::<serde_json::Value>(&cut.wait().stdout).is_err());
 }
 
-/// The clock ticks that a process has spent working.
-pub fn ticks(process: &Process) -> u64 {
-    let stat = fs::read_to_string(format!("/proc/{}/stat", process.id())).unwrap();
-    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
-    fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
-}
-
 /// Requires that the nodes come to rest, having worked for at most two more seconds.
 pub fn assert_work_stops(nodes: &[Node]) {
-    let all = || nodes.iter().map(|node| ticks(&node.process)).sum::<u64>();
+    let all = || nodes.iter().map(|node| node.process.ticks()).sum::<u64>();
     let stopped = all();
     wait_for("the nodes to stop working", || {
         let before = all();
@@ -117,10 +109,10 @@ fn an_interrupt_and_a_timeout_stop_the_work_on_every_node() {
     let corpus = Corpus::in_mesh(nodes, &files(&[&long_text(0), &long_text(1)]), &[]);
     corpus.folder.wait_until(&["info", &corpus.name], |info| info["indexed_tokens"] == 2 * TOKENS);
     for options in [&[][..], &["--timeout", "4"]] {
-        let before: Vec<u64> = corpus.nodes.iter().map(|node| ticks(&node.process)).collect();
+        let before: Vec<u64> = corpus.nodes.iter().map(|node| node.process.ticks()).collect();
         let command = corpus.folder.spawn(&[&["count", &corpus.name, PAIRS], options].concat());
         for (node, before) in corpus.nodes.iter().zip(before) {
-            wait_for("a node to work", || (ticks(&node.process) > before + 15).then_some(()));
+            wait_for("a node to work", || (node.process.ticks() > before + 15).then_some(()));
         }
         if options.is_empty() {
             command.signal(Signal::INT);

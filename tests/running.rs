@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::corpora::{add_words, words};
 use crate::harness::{BINARY, Folder, Node, Process, Sandbox, rows, wait_for};
 use crate::layouts::{Corpus, files};
-use crate::limits::{PAIRS, assert_work_stops, long_text, ticks};
+use crate::limits::{PAIRS, assert_work_stops, long_text};
 use crate::membership::{address, join, stranger};
 
 #[track_caller]
@@ -113,9 +113,9 @@ fn a_light_question_is_answered_while_heavy_ones_run() {
     let corpus = Corpus::in_mesh(Arc::new(Sandbox::new().mesh(1)), &files(&[&long_text(0)]), &[]);
     let (node, light) = (&corpus.nodes[0].process, ["count", r#""w1" "w2""#]);
     corpus.folder.wait_until(&["info", &corpus.name], |info| info["indexed_tokens"] != 0);
-    let (alone, before) = (corpus.ask(&light)["hits"].clone(), ticks(node));
+    let (alone, before) = (corpus.ask(&light)["hits"].clone(), node.ticks());
     let mut heavy = [(); 3].map(|()| corpus.folder.spawn(&corpus.args(&["count", PAIRS])));
-    wait_for("the node to work", || (ticks(node) > before + 30).then_some(()));
+    wait_for("the node to work", || (node.ticks() > before + 30).then_some(()));
     assert_eq!(corpus.ask(&light)["hits"], alone);
     assert!(heavy.iter_mut().all(Process::is_running));
     drop(heavy);

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::client::encoded;
 use super::{add, pair, serve};
 use crate::harness::{Folder, wait_for};
-use crate::limits::{PAIRS, TOKENS, assert_work_stops, long_text, ticks};
+use crate::limits::{PAIRS, TOKENS, assert_work_stops, long_text};
 
 const RUNNING: &str = "sirenia_http_questions_running";
 /// A hundred megabytes of lines, from a [`wordy`] folder.
@@ -27,11 +27,11 @@ fn wordy() -> Folder {
 fn a_closed_connection_and_a_deadline_stop_the_work_on_every_node() {
     let (nodes, client) = pair([&long_text(0), &long_text(1)]);
     nodes[0].folder.wait_until(&["info", "c"], |info| info["indexed_tokens"] == 2 * TOKENS);
-    let before = nodes.each_ref().map(|node| ticks(&node.process));
+    let before = nodes.each_ref().map(|node| node.process.ticks());
     let socket =
         client.open(&format!("GET /api/count?corpus=c&query={} HTTP/1.1", encoded(PAIRS)), "");
     for (node, before) in nodes.iter().zip(before) {
-        wait_for("a node to work", || (ticks(&node.process) > before + 15).then_some(()));
+        wait_for("a node to work", || (node.process.ticks() > before + 15).then_some(()));
     }
     assert_eq!(client.metric(RUNNING), 1.0);
     drop(socket);
