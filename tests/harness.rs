@@ -128,6 +128,12 @@ impl Folder {
         self.spawn(args).wait()
     }
 
+    /// The same, under a wrapper as for [`command_under`](Self::command_under).
+    #[track_caller]
+    pub fn run_under(&self, wrapper: &[&str], args: &[&str]) -> Outcome {
+        self.sandbox.spawn(&mut self.command_under(wrapper, args)).wait()
+    }
+
     /// The stdout of a command that must succeed.
     #[track_caller]
     pub fn text(&self, args: &[&str]) -> String {

@@ -22,7 +22,7 @@ fn student() -> Folder {
 
 /// Runs a command under a line of shell, in which it is `"$@"`.
 fn under(folder: &Folder, shell: &str, args: &[&str]) -> Outcome {
-    folder.sandbox.spawn(&mut folder.command_under(&["sh", "-c", shell, "sh"], args)).wait()
+    folder.run_under(&["sh", "-c", shell, "sh"], args)
 }
 
 fn exported(folder: &Folder, corpus: &str) -> String {

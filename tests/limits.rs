@@ -24,7 +24,7 @@ pub const TOKENS: usize = 400_000;
 fn capped(folder: &Folder, args: &[&str]) -> Outcome {
     let wrapper = ["sh", "-c", "ulimit -v 2097152 && exec \"$@\"", "sh"];
     let args = [&["--format=json", "--threads=2"], args].concat();
-    folder.sandbox.spawn(&mut folder.command_under(&wrapper, &args)).wait()
+    folder.run_under(&wrapper, &args)
 }
 
 #[track_caller]

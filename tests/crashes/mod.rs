@@ -95,7 +95,7 @@ impl Change {
     /// Runs the command from its start, under another program.
     fn run_under(&self, wrapper: &[&str]) -> Outcome {
         copy(&self.start, &self.folder);
-        self.folder.sandbox.spawn(&mut self.folder.command_under(wrapper, &self.args)).wait()
+        self.folder.run_under(wrapper, &self.args)
     }
 
     /// Holds the folder to the promise, and returns whether the change was made. Either `verify` or
