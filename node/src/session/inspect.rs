@@ -1,4 +1,4 @@
-//! What the catalogue says about corpora, and whether the folder's parts are intact.
+//! What the catalogue says about corpora.
 
 use std::collections::BTreeMap;
 
