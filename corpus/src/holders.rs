@@ -40,7 +40,7 @@ pub struct PartRef {
     pub tokens: u32,
 }
 
-/// The largest chunk of a [`Reply`], and the largest encoded [`Round`], in bytes.
+/// The largest chunk of a [`Reply`], in bytes.
 pub const MAX_MESSAGE: usize = 256 << 20;
 
 /// One holder's answer to a round, in chunks that only the engine reads. It must end with an error
