@@ -2,23 +2,42 @@
 
 use icu_locale_core::Locale;
 
-/// The two-letter codes of ISO 639-1.
-const LANGUAGES: &str = "aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch \
-    co cr cs cu cv cy da de dv dz ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he \
-    hi ho hr ht hu hy hz ia id ie ig ii ik io is it iu ja jv ka kg ki kj kk kl km kn ko kr ks ku kv \
-    kw ky la lb lg li ln lo lt lu lv mg mh mi mk ml mn mr ms mt my na nb nd ne ng nl nn no nr nv ny \
-    oc oj om or os pa pi pl ps pt qu rm rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su \
-    sv sw ta te tg th ti tk tl tn to tr ts tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu";
+/// The two-letter codes of ISO 639-1, each with its three-letter ones of ISO 639-2.
+const LANGUAGES: &str = "\
+    aa=aar ab=abk ae=ave af=afr ak=aka am=amh an=arg ar=ara as=asm av=ava ay=aym az=aze ba=bak \
+    be=bel bg=bul bh=bih bi=bis bm=bam bn=ben bo=bod=tib br=bre bs=bos ca=cat ce=che ch=cha \
+    co=cos cr=cre cs=ces=cze cu=chu cv=chv cy=cym=wel da=dan de=deu=ger dv=div dz=dzo ee=ewe \
+    el=ell=gre en=eng eo=epo es=spa et=est eu=eus=baq fa=fas=per ff=ful fi=fin fj=fij fo=fao \
+    fr=fra=fre fy=fry ga=gle gd=gla gl=glg gn=grn gu=guj gv=glv ha=hau he=heb hi=hin ho=hmo \
+    hr=hrv ht=hat hu=hun hy=hye=arm hz=her ia=ina id=ind ie=ile ig=ibo ii=iii ik=ipk io=ido \
+    is=isl=ice it=ita iu=iku ja=jpn jv=jav ka=kat=geo kg=kon ki=kik kj=kua kk=kaz kl=kal km=khm \
+    kn=kan ko=kor kr=kau ks=kas ku=kur kv=kom kw=cor ky=kir la=lat lb=ltz lg=lug li=lim ln=lin \
+    lo=lao lt=lit lu=lub lv=lav mg=mlg mh=mah mi=mri=mao mk=mkd=mac ml=mal mn=mon mr=mar \
+    ms=msa=may mt=mlt my=mya=bur na=nau nb=nob nd=nde ne=nep ng=ndo nl=nld=dut nn=nno no=nor \
+    nr=nbl nv=nav ny=nya oc=oci oj=oji om=orm or=ori os=oss pa=pan pi=pli pl=pol ps=pus pt=por \
+    qu=que rm=roh rn=run ro=ron=rum ru=rus rw=kin sa=san sc=srd sd=snd se=sme sg=sag si=sin \
+    sk=slk=slo sl=slv sm=smo sn=sna so=som sq=sqi=alb sr=srp ss=ssw st=sot su=sun sv=swe sw=swa \
+    ta=tam te=tel tg=tgk th=tha ti=tir tk=tuk tl=tgl tn=tsn to=ton tr=tur ts=tso tt=tat tw=twi \
+    ty=tah ug=uig uk=ukr ur=urd uz=uzb ve=ven vi=vie vo=vol wa=wln wo=wol xh=xho yi=yid yo=yor \
+    za=zha zh=zho=chi zu=zul";
 
-/// Reads a BCP 47 tag, or a POSIX name such as `cs_CZ.UTF-8`.
+/// Reads a BCP 47 tag, or a POSIX name such as `cs_CZ.UTF-8` or `sr_RS@latin`.
 ///
-/// A country's code, such as `cz` or `dk`, is refused: ICU would take it for a language with no
-/// rules of its own, and sort in the wrong order.
+/// ICU takes a code that it does not know for a language with no rules of its own, and sorts in the
+/// wrong order. So `ces` and `cze` become `cs`, and a country's code, such as `cz`, is refused.
 pub fn locale(name: &str) -> Option<Locale> {
-    let locale: Locale = name.split(['.', '@']).next()?.replace('_', "-").parse().ok()?;
-    let language = locale.id.language.as_str();
-    let known = language.len() > 2 || LANGUAGES.split(' ').any(|code| code == language);
-    known.then_some(locale)
+    let mut locale: Locale = name.split(['.', '@']).next()?.replace('_', "-").parse().ok()?;
+    let language = locale.id.language;
+    let names_it = |codes: &&str| codes.split('=').any(|code| code == language.as_str());
+    match LANGUAGES.split(' ').find(names_it) {
+        Some(codes) => locale.id.language = codes[..2].parse().ok()?,
+        None if language.as_str().len() > 2 => {}
+        None => return None,
+    }
+    if name.ends_with("@latin") {
+        locale.id.script = "Latn".parse().ok();
+    }
+    Some(locale)
 }
 
 #[cfg(test)]
@@ -31,5 +50,14 @@ mod tests {
         assert_eq!(tag("cs_CZ.UTF-8").as_deref(), Some("cs-CZ"));
         assert!(["DE", "zu", "hsb", "und", "de-u-co-phonebk"].map(tag).iter().all(Option::is_some));
         assert!(["cz", "dk", "gr", "czech", "C", ""].map(tag).iter().all(Option::is_none));
+    }
+
+    #[test]
+    fn a_language_gets_the_tag_that_icu_knows() {
+        for (name, tag) in
+            [("ces", "cs"), ("cze", "cs"), ("swe_FI", "sv-FI"), ("sr_RS.UTF-8@latin", "sr-Latn-RS")]
+        {
+            assert_eq!(locale(name).unwrap().to_string(), tag);
+        }
     }
 }
