@@ -97,6 +97,13 @@ fn each_json_line_is_a_document() {
     );
 }
 
+#[test]
+fn a_json_number_keeps_its_last_digit() {
+    let text = r#"{"text": "a", "x": 0.9452706955539223, "y": 0.38120423768821243}"#;
+    let document = texts(&[("a.jsonl", text)], &Options::default()).unwrap().documents().concat();
+    assert!(document.contains("x=0.9452706955539223 y=0.38120423768821243]"), "{document}");
+}
+
 fn tei(body: &str, options: &Options) -> Result<Outcome> {
     texts(
         &[(
