@@ -141,6 +141,22 @@ fn one_reading_of_each_choice_is_taken() {
 }
 
 #[test]
+fn an_editors_signs_are_no_part_of_a_word() {
+    for (body, words) in [
+        ("ev<choice><am>~</am><ex>er</ex></choice>y", "every "),
+        ("<expan>ev<am>~</am><ex>er</ex>y</expan>", "every "),
+        ("<abbr>ev<am>r</am>y</abbr>", "evry "),
+        ("sea<index><term>Oceans</term></index> cow<metamark>x</metamark>", "sea cow "),
+        ("<app><lem>cow</lem><wit>A</wit></app>", "cow "),
+        ("<ruby><rb>cow</rb><rt>kau</rt></ruby>", "cow "),
+        ("a<gb/>b<milestone break='yes'/>c", "a b c "),
+    ] {
+        let text = tei_text(body, &Options::default());
+        assert!(text.starts_with(words), "{text}");
+    }
+}
+
+#[test]
 fn tei_with_words_keeps_their_attributes_and_spacing() {
     let options = attrs("word,lemma,pos");
     assert_eq!(

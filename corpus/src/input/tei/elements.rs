@@ -13,9 +13,10 @@ pub const SILENT: &[&str] = &[
     "timeline",
 ];
 /// Elements whose text is not the author's, or interrupts it.
-pub const ASIDES: &[&str] = &["del", "desc", "figDesc", "fw", "note", "rdg"];
+pub const ASIDES: &[&str] =
+    &["del", "desc", "figDesc", "fw", "index", "metamark", "note", "rdg", "rt", "wit", "witDetail"];
 /// The readings in a `<choice>` that an editor has replaced.
-const REPLACED: &[&str] = &["abbr", "orig", "sic"];
+const REPLACED: &[&str] = &["abbr", "am", "orig", "sic"];
 /// Elements that no sentence runs into or out of.
 pub const BLOCKS: &[&str] = &[
     "ab",
@@ -52,7 +53,7 @@ pub const BLOCKS: &[&str] = &[
     "u",
 ];
 /// Elements that start a new word, unless they say `break="no"`.
-pub const BREAKS: &[&str] = &["addrLine", "bibl", "cb", "gap", "l", "lb", "pb", "space"];
+pub const BREAKS: &[&str] = &["addrLine", "bibl", "cb", "gap", "gb", "l", "lb", "pb", "space"];
 
 /// Elements that hold only other elements, so that space between those is mere layout.
 const COMPACT: &[&str] = &["app", "choice", "subst"];
@@ -60,7 +61,9 @@ const COMPACT: &[&str] = &["app", "choice", "subst"];
 /// Whether the text of the last element of `path` is left out.
 pub fn is_aside(path: &[String]) -> bool {
     let [.., parent, name] = path else { return false };
-    ASIDES.contains(&name.as_str()) || parent == "choice" && REPLACED.contains(&name.as_str())
+    ASIDES.contains(&name.as_str())
+        || parent == "choice" && REPLACED.contains(&name.as_str())
+        || name == "am" && path.iter().any(|outer| outer == "expan")
 }
 
 /// Whether text is only there to indent the children of the last element of `path`.

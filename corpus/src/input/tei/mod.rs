@@ -161,7 +161,7 @@ impl Parser<'_> {
             self.cut_text(self.text.trim_end_matches([' ', '¬']).len());
         }
         self.glued |= continues && !self.tokenised;
-        if is(BREAKS) && !continues {
+        if is(BREAKS) && !continues || attributes.get("break") == Some("yes") {
             self.text.push(' ');
             self.glued = false;
         }
