@@ -138,6 +138,8 @@ fn tei_without_words_is_running_text() {
 fn one_reading_of_each_choice_is_taken() {
     let choice = "<choice><unclear>m</unclear><unclear>n</unclear></choice>";
     assert!(tei_text(&format!("a{choice} o{choice}"), &Options::default()).starts_with("am om "));
+    let words = format!("<w>a{choice}e{choice}</w> <w>o{choice}</w>");
+    assert!(tei_text(&words, &attrs("word")).starts_with("amem om "));
 }
 
 #[test]

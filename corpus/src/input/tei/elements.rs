@@ -66,6 +66,17 @@ pub fn is_aside(path: &[String]) -> bool {
         || name == "am" && path.iter().any(|outer| outer == "expan")
 }
 
+/// Whether the element that has just started is a further reading of a `<choice>`. `chosen` has the
+/// depth of the reading that is taken from each open one.
+pub fn is_second(chosen: &mut Vec<usize>, path: &[String]) -> bool {
+    let depth = path.len();
+    chosen.retain(|&chosen| chosen <= depth);
+    let offered = path[depth - 2] == "choice" && !is_aside(path);
+    let second = offered && chosen.contains(&depth);
+    chosen.extend((offered && !second).then_some(depth));
+    second
+}
+
 /// Whether text is only there to indent the children of the last element of `path`.
 pub fn is_layout(text: &str, path: &[String]) -> bool {
     text.trim().is_empty() && path.last().is_some_and(|name| COMPACT.contains(&name.as_str()))

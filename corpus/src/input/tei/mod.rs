@@ -8,7 +8,7 @@ mod xml;
 
 use std::mem::take;
 
-use elements::{ASIDES, BLOCKS, BREAKS, SILENT, is_aside, is_layout};
+use elements::{ASIDES, BLOCKS, BREAKS, SILENT, is_aside, is_layout, is_second};
 use xml::{Node, Xml};
 
 use super::survey::offered;
@@ -134,11 +134,7 @@ impl Parser<'_> {
     /// Returns the name of an element that stays open.
     fn start(&mut self, name: String, attributes: &Attributes) -> Result<Option<String>, String> {
         let is = |names: &[&str]| names.contains(&name.as_str());
-        let depth = self.xml.path.len();
-        self.chosen.retain(|&chosen| chosen <= depth);
-        let offered = self.xml.path[depth - 2] == "choice" && !is_aside(&self.xml.path);
-        let second = offered && self.chosen.contains(&depth);
-        self.chosen.extend((offered && !second).then_some(depth));
+        let second = is_second(&mut self.chosen, &self.xml.path);
         if is(SILENT) || second || is_aside(&self.xml.path) {
             if !is(SILENT) {
                 self.writer.note(&format!("what <{name}> holds is left out"), self.xml.line);
@@ -232,8 +228,15 @@ impl Parser<'_> {
     /// say, joined by `+`.
     fn word(&mut self, attributes: &Attributes) -> Result<(), String> {
         let (mut form, mut inner, mut broken) = (String::new(), Vec::new(), false);
+        // The depth of the reading that is being passed over.
+        let (chosen, mut passed) = (&mut self.chosen, None::<usize>);
         self.xml.inside(|node, path| {
+            passed = passed.filter(|&depth| depth <= path.len());
+            if passed.is_none() && matches!(node, Node::Start(..)) && is_second(chosen, path) {
+                passed = Some(path.len());
+            }
             match node {
+                _ if passed.is_some() => {}
                 Node::Text(text) if is_layout(&text, path) || broken && text.trim().is_empty() => {}
                 Node::Text(text) if !(1..=path.len()).any(|depth| is_aside(&path[..depth])) => {
                     let continues = take(&mut broken);
