@@ -52,5 +52,5 @@ pub use part::{
 };
 pub use relay::relay;
 pub use round::Round;
-pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};
+pub use schema::{Attribute, Schema, Shape, Structures, lower_case, nfc, pieces};
 pub use turns::{STACK_BYTES, Turns};

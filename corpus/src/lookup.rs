@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::cql::{Pattern, PatternSpec};
-use crate::{PartId, Result};
+use crate::{PartId, Result, lower_case};
 
 /// The columns that have leaves.
 pub const INDEXED: [&str; 2] = ["word", "lemma"];
@@ -73,7 +73,7 @@ impl KeywordTest {
     /// Whether a keyword, as it is stored, matches.
     pub fn matches(&self, keyword: &str) -> Result<bool> {
         if self.lower {
-            self.pattern.matches(&keyword.to_lowercase())
+            self.pattern.matches(&lower_case(keyword))
         } else {
             self.pattern.matches(keyword)
         }

@@ -102,6 +102,12 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
     icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
 }
 
+/// The lower case that `lc` holds. Parts store it, so the rule is fixed. Turkish `İ` gives `i`,
+/// where Unicode's default adds a combining dot that nobody types.
+pub fn lower_case(text: &str) -> String {
+    if text.contains('İ') { text.replace('İ', "i").to_lowercase() } else { text.to_lowercase() }
+}
+
 /// The distinct values within `value`, in byte order. Empty pieces are left out, so that the set
 /// `|a|b|` reads like `a|b`; a value with no piece has the one piece `""`.
 pub fn pieces<'a>(value: &'a str, separator: &str) -> Vec<&'a str> {

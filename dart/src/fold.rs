@@ -17,7 +17,8 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let mapper = CaseMapper::new();
-    text.chars().flat_map(char::to_lowercase).map(|c| mapper.simple_fold(c)).collect()
+    // Only `İ` has a longer lower case, and its combining dot is dropped.
+    text.chars().filter_map(|c| c.to_lowercase().next()).map(|c| mapper.simple_fold(c)).collect()
 }
 
 pub(crate) fn check_version(found: u32) -> Result<(), Error> {
@@ -33,6 +34,7 @@ mod tests {
         assert_eq!(fold("ΛΟΓΟΣ"), fold("λογος"));
         assert_eq!(fold("ſtraẞe"), "straße");
         assert_eq!(fold("ŽluŤ"), "žluť");
+        assert_eq!(fold("İzmir"), "izmir");
     }
 
     /// An index of `word` can then serve its lower-case form, and case-blind regexes.
@@ -40,7 +42,8 @@ mod tests {
     fn lower_case_and_simple_folding_keep_the_fold() {
         for c in char::MIN..='\u{1ffff}' {
             let folded = fold(&c.to_string());
-            assert_eq!(fold(&c.to_lowercase().to_string()), folded, "{c:?}");
+            let lower = if c == 'İ' { "i".to_owned() } else { c.to_lowercase().to_string() };
+            assert_eq!(fold(&lower), folded, "{c:?}");
             assert_eq!(fold(&CaseMapper::new().simple_fold(c).to_string()), folded, "{c:?}");
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::cursor::{CURLY_QUOTES, Cursor, USE_STRAIGHT_QUOTES, admit, is_space};
-use crate::{Error, Result, Shape, nfc};
+use crate::{Error, Result, Shape, lower_case, nfc};
 
 /// The English endings that tokenisers cut off with their apostrophe.
 const CLITICS: [&str; 7] = ["n't", "'s", "'re", "'ve", "'ll", "'d", "'m"];
@@ -32,7 +32,7 @@ pub fn expand(text: &str, shape: &Shape) -> Result<Option<String>> {
         return Err(Error::query(HALF_CQL, &text, at..at + 2));
     }
     let lemmas = shape.schema.attribute("lemma_lc").is_some();
-    let lower = nfc(&text.to_lowercase()).replace('’', "'");
+    let lower = nfc(&lower_case(&text)).replace('’', "'");
     let phrases: Vec<String> = phrases(&lower).iter().map(|words| phrase(words, lemmas)).collect();
     if phrases.is_empty() {
         return Err(Error::query("the query is empty", &text, 0..text.len()));

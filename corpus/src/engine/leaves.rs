@@ -8,7 +8,7 @@ use crate::cql::ast::{Query, Relation, Test, Token};
 use crate::cql::{Field, Pattern};
 use crate::lists::{Sorter, Stash};
 use crate::round::{Items, Table};
-use crate::{Found, INDEXED, Lookup, PartId, PartRef, Probes, Reply, Result};
+use crate::{Found, INDEXED, Lookup, PartId, PartRef, Probes, Reply, Result, lower_case};
 
 /// The most look-ups that are spent on skipping parts for one query.
 const LOOKUPS: usize = 6;
@@ -218,7 +218,7 @@ impl Inquiry<'_> {
                 .map(|&(part, count)| count * times.get(part as usize).unwrap_or(&0))
                 .sum();
             if count > 0 {
-                let key = if lookup.lower { keyword.to_lowercase() } else { keyword };
+                let key = if lookup.lower { lower_case(&keyword) } else { keyword };
                 sorter.push_numbers(key.as_bytes(), &[count, 0, 0, 0])?;
             }
         }

@@ -7,7 +7,7 @@ use crate::cql::Field;
 use crate::lists::{Merge, Order, SEPARATOR, Sums, decode, levels};
 use crate::question::{Page, Sort};
 use crate::round::{HitId, Items, Mode, Pivot, Reading, Sorted, Table, Task};
-use crate::{Answer, Cell, Error, Head, PartRef, Result, nfc};
+use crate::{Answer, Cell, Error, Head, PartRef, Result, lower_case, nfc};
 
 /// The most lines before a page that are sent and thrown away.
 const NEAR: u64 = 1000;
@@ -179,7 +179,7 @@ fn typed_pivot(text: &str, sorted: &Sorted) -> Pivot {
         || matches!(first.field, Field::Structure(..));
     for part in text.split(|letter| letter == '\t' || letter == ' ' && !one_part) {
         key.extend(
-            if first.lower { part.to_lowercase() } else { part.into() }.bytes().chain([SEPARATOR]),
+            if first.lower { lower_case(part) } else { part.into() }.bytes().chain([SEPARATOR]),
         );
     }
     Pivot { key, hit: HitId::default() }

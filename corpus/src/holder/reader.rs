@@ -6,7 +6,7 @@ use super::scope::Patch;
 use crate::cql::{Anchor, Field, Level, Place};
 use crate::matching::{Hit, Hits, UNSET};
 use crate::part::{Column, Structure, TokenColumn};
-use crate::{Error, Part, Result, Shape, dates};
+use crate::{Error, Part, Result, Shape, dates, lower_case};
 
 /// In place of an id, for a key that has no first token.
 pub const NOTHING: u32 = u32::MAX;
@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
     /// A value as it stands in a key.
     pub fn transform<'t>(&self, mut text: Cow<'t, str>) -> Cow<'t, str> {
         if self.lower {
-            text = text.to_lowercase().into();
+            text = lower_case(&text).into();
         }
         if self.reverse {
             text = text.chars().rev().collect();

@@ -11,7 +11,7 @@ use super::postings::PostingsAt;
 use super::searchable::SearchableAt;
 use super::structure::StructureAt;
 use super::{Draft, PartId, Strings, StructureSummary, Summary};
-use crate::Schema;
+use crate::{Schema, lower_case};
 
 /// A column may always join a layer that then has at most one row for so many tokens.
 const TOKENS_PER_CHEAP_ROW: usize = 16;
@@ -206,7 +206,7 @@ impl LayerPlan {
                 );
             }
             let mut lowered = Strings::default();
-            column.values.iter().for_each(|value| lowered.push(&value.to_lowercase()));
+            column.values.iter().for_each(|value| lowered.push(&lower_case(value)));
             let lower = Coded::new(lowered.iter());
             let value_of: Vec<u32> = value_of.map(|value| lower.ids[value as usize]).collect();
             ColumnAt::write(file, &attribute.name, &lower.values, &value_of, separator)

@@ -1,7 +1,7 @@
 //! The levels of the keys that `--only` and `--except` name.
 
 use sirenia_corpus::cql::{self, Field};
-use sirenia_corpus::{Result, nfc};
+use sirenia_corpus::{Result, lower_case, nfc};
 
 use crate::Pinned;
 
@@ -28,7 +28,7 @@ impl Level {
 
     /// A value as the list would have it.
     pub fn value(&self, typed: &str) -> String {
-        if self.lower { nfc(typed).to_lowercase() } else { nfc(typed).into_owned() }
+        if self.lower { lower_case(&nfc(typed)) } else { nfc(typed).into_owned() }
     }
 
     pub(super) fn of_criteria(criteria: Option<&str>, corpus: &Pinned) -> Result<Vec<Self>> {

@@ -104,6 +104,15 @@ fn a_json_number_keeps_its_last_digit() {
     assert!(document.contains("x=0.9452706955539223 y=0.38120423768821243]"), "{document}");
 }
 
+#[test]
+fn a_dotted_capital_i_has_a_plain_lower_case() {
+    let text = r#"{"text": "İzmir ΟΔΟΣ"}"#;
+    let outcome = texts(&[("a.jsonl", text)], &Options::default()).unwrap();
+    let part = Part::from_bytes(outcome.parts[0].bytes.clone()).unwrap();
+    let lower = part.attribute("lc").unwrap();
+    assert_eq!([lower.value(0), lower.value(1)], ["izmir", "οδος"]);
+}
+
 fn tei(body: &str, options: &Options) -> Result<Outcome> {
     texts(
         &[(

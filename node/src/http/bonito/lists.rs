@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use sirenia_corpus::cql::{self, Field};
 use sirenia_corpus::question::{Ngrams, RowFilter};
-use sirenia_corpus::{Result, Shape};
+use sirenia_corpus::{Result, Shape, lower_case};
 
 use super::call::by_count;
 use super::params::Params;
@@ -52,7 +52,7 @@ impl Items {
         let spaced = |text: String| if sizes.is_some() { text.replace('\t', " ") } else { text };
         let mut keys = |name| -> Result<_> {
             let keys = params.lines(name)?.into_iter().map(spaced);
-            Ok(keys.map(|key| if lower.is_some() { key.to_lowercase() } else { key }).collect())
+            Ok(keys.map(|key| if lower.is_some() { lower_case(&key) } else { key }).collect())
         };
         let (listed, barred) = (keys("wlfile")?, keys("wlblacklist")?);
         let pattern = params.text("wlpat")?.filter(|text| text != ".*").map(spaced);
