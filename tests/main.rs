@@ -10,6 +10,7 @@ mod dart;
 mod demo;
 mod errors;
 mod failover;
+mod folders;
 mod formats;
 mod harness;
 mod http;

@@ -191,7 +191,8 @@ fn the_page_on_performance_works() {
     let tokens = text.lines().filter(|line| !line.starts_with('<')).count();
     reader.sandbox.write("corpus.vert", text);
     for engine in ["manatee", "cwb"] {
-        let timings = serde_json::json!({"tokens": tokens, "results": []});
+        let timing = serde_json::json!({"op": "count", "query": r#""of" "the""#, "cpu_ms": 1.0});
+        let timings = serde_json::json!({"tokens": tokens, "results": [timing]});
         reader.sandbox.write(&format!("{engine}.json"), timings.to_string());
     }
     reader.follow("docs/performance.md");

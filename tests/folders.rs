@@ -1,0 +1,59 @@
+//! A data folder as each release wrote it, which every later one must open whole.
+//!
+//! `folders/1` holds the demo's sample. Its keys and token protect nothing.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::harness::{Folder, Sandbox, column};
+
+/// The version before the last source was added, and the one after.
+const VERSIONS: [&str; 2] = ["V1", "V2"];
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+        }
+    }
+}
+
+fn released(format: u32) -> Folder {
+    let folder = Folder { key: None, ..Sandbox::new().folder("data") };
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../tests/folders/{format}"));
+    copy(&stored, &folder.data);
+    folder
+}
+
+#[test]
+fn a_folder_of_format_1_answers_as_it_did() {
+    let folder = released(1);
+    assert_eq!(folder.json(&["verify"])["mended"], json!([]));
+    let forms = folder.json(&["freq", "sample", "confus*"]);
+    assert_eq!(forms["version"], VERSIONS[1]);
+    assert_eq!(column(&forms, "count"), json!(["FORMS"]));
+
+    let sorted = folder.json(&["search", "sample", "@some", "--sort", "right", "--context", "1"]);
+    assert_eq!(column(&sorted, "start"), json!(["STARTS"]));
+    assert_eq!(column(&sorted, "right"), json!(["RIGHTS"]));
+    let earlier = format!("sample@{}", VERSIONS[0]);
+    let genres = folder.json(&["words", &earlier, "--attr", "doc.genre"]);
+    assert_eq!(column(&genres, "key"), json!(["GENRES"]));
+}
+
+#[test]
+fn a_folder_of_format_1_keeps_its_identity_and_can_be_changed() {
+    let folder = released(1);
+    let node = folder.start_node(&["--http", "0"]);
+    assert_eq!(node.ready["peer_id"], "PEER");
+    assert!(node.ready["http"].as_str().unwrap().ends_with("#token=TOKEN"));
+    let info = folder.wait_until(&["info", "sample"], |it| it["indexed_tokens"] == it["tokens"]);
+    assert_eq!(info["short"], 0);
+
+    folder.json(&["remove", "sample", "/srv/sample/3.vert"]);
+    assert_eq!(folder.json(&["count", "sample", "[]"])["version"], VERSIONS[0]);
+}
