@@ -10,7 +10,8 @@ use serde_json::json;
 use crate::harness::{Folder, Sandbox, column};
 
 /// The version before the last source was added, and the one after.
-const VERSIONS: [&str; 2] = ["V1", "V2"];
+const VERSIONS: [&str; 2] =
+    ["1640351b381053b3a4a80371c7eaa7ef", "51decdd25fe65ff0f2a0c474696132b8"];
 
 fn copy(from: &Path, to: &Path) {
     fs::create_dir(to).unwrap();
@@ -35,22 +36,24 @@ fn a_folder_of_format_1_answers_as_it_did() {
     assert_eq!(folder.json(&["verify"])["mended"], json!([]));
     let forms = folder.json(&["freq", "sample", "confus*"]);
     assert_eq!(forms["version"], VERSIONS[1]);
-    assert_eq!(column(&forms, "count"), json!(["FORMS"]));
+    assert_eq!(column(&forms, "count"), json!([3, 3, 1, 1]));
 
     let sorted = folder.json(&["search", "sample", "@some", "--sort", "right", "--context", "1"]);
-    assert_eq!(column(&sorted, "start"), json!(["STARTS"]));
-    assert_eq!(column(&sorted, "right"), json!(["RIGHTS"]));
+    assert_eq!(column(&sorted, "start"), json!([82, 190, 239, 288]));
+    assert_eq!(column(&sorted, "right"), json!([",", ".", "gives", "of"]));
     let earlier = format!("sample@{}", VERSIONS[0]);
-    let genres = folder.json(&["words", &earlier, "--attr", "doc.genre"]);
-    assert_eq!(column(&genres, "key"), json!(["GENRES"]));
+    let genres = folder.json(&["words", &earlier, "--attr", "doc.genre", "--rank", "key"]);
+    assert_eq!(column(&genres, "key"), json!([["science"], ["story"]]));
 }
 
 #[test]
 fn a_folder_of_format_1_keeps_its_identity_and_can_be_changed() {
     let folder = released(1);
     let node = folder.start_node(&["--http", "0"]);
-    assert_eq!(node.ready["peer_id"], "PEER");
-    assert!(node.ready["http"].as_str().unwrap().ends_with("#token=TOKEN"));
+    assert_eq!(node.ready["peer_id"], "12D3KooWCNvkHJiRH3X5VBSPNrVPGNErRSKC8FSGCtgpnukQTH7F");
+    assert!(
+        node.ready["http"].as_str().unwrap().ends_with("#token=5338df3790af47cc7cf3a1e882026005")
+    );
     let info = folder.wait_until(&["info", "sample"], |it| it["indexed_tokens"] == it["tokens"]);
     assert_eq!(info["short"], 0);
 
