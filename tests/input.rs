@@ -294,8 +294,8 @@ fn cost_per_token(folder: &Folder, corpus: &str, path: &str) -> f64 {
 }
 
 #[test]
-#[ignore = "a benchmark, which writes 100,000 files and needs a release build"]
-fn small_files_cost_at_most_three_times_as_much_as_one() {
+#[ignore = "writes 100,000 files; with --nocapture it prints what they cost"]
+fn many_small_files_give_the_words_of_one_large_file() {
     let (folder, mut all, mut state) = (Folder::alone(), String::new(), 1u64);
     for number in 0..100_000 {
         // Ten sentences of nine words, from a vocabulary with Zipf's distribution.
@@ -317,7 +317,8 @@ fn small_files_cost_at_most_three_times_as_much_as_one() {
     let [large, small] = [("large", "large.txt"), ("small", "small")]
         .map(|(corpus, path)| cost_per_token(&folder, corpus, path));
     println!("{:.0} ns a token in one file, {:.0} in small ones", large * 1e9, small * 1e9);
-    assert!(small < 3.0 * large, "{:.1} times", small / large);
+    let words = |corpus| folder.text(&["words", corpus, "--attr", "word", "--format", "tsv"]);
+    assert!(words("small") == words("large"));
 }
 
 #[test]
