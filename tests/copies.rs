@@ -168,6 +168,24 @@ fn a_drained_node_can_leave() {
 }
 
 #[test]
+fn the_last_node_does_not_miss_one_that_has_drained() {
+    let mut nodes = Sandbox::new().mesh(2);
+    let (leaver, stayer) = (nodes[0].folder.clone(), nodes[1].folder.clone());
+    add_parts(&leaver, 1);
+    leaver.json(&["spread", "c", "--copies=2"]);
+    nodes.remove(0).stop();
+    assert_eq!(stayer.json(&["count", "c", "x"])["synced"], false);
+
+    let back = leaver.start_node(&[]);
+    assert!(leaver.fails(2, &["drain"]).contains("`sirenia spread c --copies 1`"));
+    leaver.json(&["spread", "c", "--copies=1"]);
+    leaver.json(&["drain"]);
+    back.stop();
+    let answer = stayer.json(&["count", "c", "x"]);
+    assert_eq!((&answer["hits"], &answer["synced"]), (&json!(1), &json!(true)));
+}
+
+#[test]
 fn a_drain_hands_over_a_removal_that_was_made_apart() {
     let sandbox = Sandbox::new();
     let mut nodes = sandbox.mesh(2);

@@ -65,6 +65,22 @@ fn an_empty_answer_names_its_likely_cause() {
 }
 
 #[test]
+fn types_of_forms_that_were_found_by_lemma_get_a_note() {
+    let folder = Folder::alone();
+    folder.sandbox.write("a.vert", "witnessed\twitness\nkindness\tkindness\n");
+    folder.json(&["add", "c", "a.vert", "--attrs", "word,lemma"]);
+    let notes = |query, types| folder.run(&["freq", "c", query, "--types", types]).expect(0).stderr;
+    assert!(notes("*ness", "lc").contains("--types lemma_lc"));
+    assert_eq!(notes("*ness", "lemma_lc") + &notes(r#"".*ness""#, "lc"), "");
+}
+
+#[test]
+fn an_invitation_as_an_argument_is_refused_and_not_repeated() {
+    let message = Folder::alone().fails(2, &["mesh", "join", "secret"]);
+    assert!(message.contains("< FILE") && !message.contains("secret"), "{message}");
+}
+
+#[test]
 fn no_hits_is_no_error_and_values_may_start_with_a_hyphen() {
     let corpus = Corpus::alone(&["go -ing -- on"]);
     assert_eq!(corpus.spans(&["absent"]), json!([]));

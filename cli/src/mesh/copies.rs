@@ -30,7 +30,10 @@ impl Spread {
     pub fn run(self, session: &Session, output: Output) -> Result<()> {
         let done = session.spread(&self.corpus, self.copies, &self.to, show_progress())?;
         let (parts, nodes) = (counted(done.parts, "part"), counted(self.copies.into(), "node"));
-        let line = format!("{parts} of {}, each checked and held by at least {nodes}", self.corpus);
+        let line = format!(
+            "this folder's {parts} of {}, each checked and held by at least {nodes}",
+            self.corpus
+        );
         let report = Report::default().line(line).field("corpus", self.corpus);
         output.print(report.field("copies", self.copies).field("parts", done.parts))
     }
@@ -54,7 +57,7 @@ impl Drain {
         let done = session.drain(show_progress())?;
         let line = format!(
             "other nodes hold all the copies of this folder's {}, so it is safe to stop its node; \
-             `sirenia drain --undo` lets it take copies again",
+             keep the folder, since only it can remove or spread what it added; `sirenia drain --undo` lets it take copies again",
             counted(done.parts, "part")
         );
         output.print(report.line(line).field("parts", done.parts))

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use sirenia_node::{Invitation, Session};
 
+use crate::failure::usage;
 use crate::options::Options;
 use crate::output::text::counted;
 use crate::output::{Output, Report};
@@ -23,7 +24,11 @@ pub enum Command {
         share: bool,
     },
     /// Move this folder to the mesh of an invitation, which is read from stdin
+    #[command(after_help = "Example: sirenia mesh join < invite")]
     Join {
+        /// Caught here, since an error about an unexpected argument would repeat the secret.
+        #[arg(hide = true)]
+        misplaced: Option<String>,
         /// Allow everyone in that mesh to read this folder's corpora
         #[arg(long)]
         share: bool,
@@ -37,7 +42,13 @@ impl Command {
         let (output, session) = (output.for_a_secret(options)?, options.session()?);
         output.print(match self {
             Self::Invite { share } => invite(&session, share)?,
-            Self::Join { share } => join(&session, share)?,
+            Self::Join { misplaced: Some(_), .. } => {
+                return Err(usage(
+                    "the invitation is read from stdin, where other users and the shell's history \
+                     do not see it: sirenia mesh join < FILE",
+                ));
+            }
+            Self::Join { share, .. } => join(&session, share)?,
             Self::New => {
                 session.leave()?;
                 let line = "this folder has a fresh key; `sirenia mesh invite` passes it on";

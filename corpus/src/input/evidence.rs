@@ -262,7 +262,9 @@ fn agree(what: &str, given: Option<&String>, existing: Option<&String>) -> Resul
     match given {
         Some(given) if Some(given) != existing => {
             let existing = existing.map_or("none".into(), |existing| format!("{existing:?}"));
-            Err(Error::Usage(format!("the {what} is {given:?} here, but {existing} in the corpus")))
+            Err(Error::Usage(format!(
+                "the {what} is {given:?} here, but {existing} in the corpus; to change it, add all of the corpus's files again with --replace"
+            )))
         }
         _ => Ok(()),
     }

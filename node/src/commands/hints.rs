@@ -1,7 +1,7 @@
 //! Notes on an answer that is right, but may not be what the user had in mind.
 
 use sirenia_corpus::Head;
-use sirenia_corpus::question::{Colloc, Operation, Words};
+use sirenia_corpus::question::{Colloc, Freq, Operation, Trend, Words};
 
 use super::answer::Asked;
 use super::ask::selection;
@@ -14,6 +14,13 @@ impl Asked<'_> {
         }
         match &self.question.operation {
             Operation::Trend(..) if head.unplaced.is_some() => head.unplaced.clone(),
+            Operation::Trend(_, Trend { types: Some(types), .. })
+            | Operation::Freq(_, Freq { types: Some(types), .. })
+                if ["lc", "word"].contains(&types.as_str())
+                    && head.cql.as_ref().is_some_and(|cql| cql.contains("lemma_lc=")) =>
+            {
+                Some("a simple search also finds lemmas, so these types include inflected forms; use --types lemma_lc, or CQL such as '[lc=\".*ness\"]'".into())
+            }
             Operation::Words(words) if head.total == Some(0) => no_words(words, head),
             Operation::Colloc(_, colloc) if head.total == Some(0) && head.hits > Some(0) => {
                 Some(no_collocates(colloc))

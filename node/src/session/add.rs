@@ -226,7 +226,7 @@ impl Plan {
                     (true, true) => _ = leaving.insert((added.record, number)),
                     (true, false) => {
                         let message = format!(
-                            "{name} has this file with other content; --replace swaps it out"
+                            "{name} has this file with other content or metadata; --replace swaps it out"
                         );
                         return Err(Error::Input { file: old.label(), line: None, message });
                     }

@@ -90,9 +90,23 @@ impl Session {
         self.record(corpus.listing.id, &Change::Save { name, selection: selection.clone() })
     }
 
-    /// False if the folder belongs to a mesh and no other node has answered this session.
+    /// False if the folder belongs to a mesh and no other node has answered this session, unless
+    /// all the others have drained and left.
     pub fn synced(&self) -> Result<bool> {
-        self.synced_with(|_| true)
+        Ok(self.synced_with(|_| true)? || self.is_last()?)
+    }
+
+    /// Whether every other folder that this one has met, or has a record of, has drained.
+    fn is_last(&self) -> Result<bool> {
+        let Ok(ledger) = self.folder.catalogue.read() else { return Ok(false) };
+        if ledger.draining.is_empty() || !self.folder.config.peers.is_empty() {
+            return Ok(false);
+        }
+        let (me, met) = (self.folder.id()?, contacts::read(&self.folder)?.unwrap_or_default());
+        let authors = ledger.records.iter().map(|(_, record)| record.author);
+        let mut others = authors.chain(met.iter().map(|card| card.peer_id));
+        Ok(!ledger.draining.contains(&me)
+            && others.all(|node| node == me || ledger.draining.contains(&node)))
     }
 
     /// The same, with only the nodes that `counts`.

@@ -205,7 +205,9 @@ fn named_labels(own: &[&Source], paths: &[PathBuf], corpus: &str) -> Result<Hash
         };
         let found: Vec<_> = spellings.into_iter().flat_map(under).cloned().collect();
         if found.is_empty() {
-            let message = format!("this folder added no such source to {corpus}");
+            let message = format!(
+                "this folder added no such source to {corpus}, and one is removed only where it was added"
+            );
             return Err(Error::Input { file: path.display().to_string(), line: None, message });
         }
         named.extend(found);

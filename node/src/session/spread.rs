@@ -253,7 +253,9 @@ fn too_few(corpus: &str, slot: &Slot, able: usize, standing: &Standing) -> Error
     let (copies, nodes) = (slot.copies(), if slot.copies() == 1 { "node" } else { "nodes" });
     Error::Usage(format!(
         "{corpus} is to be held by {copies} {nodes}{among}, but only {able} can be reached and will \
-         stay; start more with `sirenia node`, or spread it with another --copies or --to"
+         stay; start more with `sirenia node`, or ask for fewer where it was added, with \
+         `sirenia spread {corpus} --copies {}`, which deletes no copy",
+        able.max(1)
     ))
 }
 

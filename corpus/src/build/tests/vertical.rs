@@ -150,7 +150,7 @@ fn what_does_not_fit_the_corpus_is_refused_by_name() {
         Options { doc_structure: Some("none".into()), ..plain.clone() },
     ];
     for options in differing {
-        assert!(refusal(add("b.vert", "c\td", &options)).ends_with("in the corpus"));
+        assert!(refusal(add("b.vert", "c\td", &options)).contains("in the corpus; to change it"));
     }
 }
 
