@@ -336,7 +336,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn is_full(&self, tokens: usize, weight: usize) -> bool {
-        tokens >= self.plan.part_tokens as usize || weight >= MAX_PART_WEIGHT.min(self.memory / 2)
+        tokens >= self.plan.part_tokens as usize || weight >= MAX_PART_WEIGHT.min(self.memory / 4)
     }
 
     /// Gives a large document a part of its own, and refuses one that is too large. A document

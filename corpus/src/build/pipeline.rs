@@ -176,8 +176,9 @@ impl<'a> Pipeline<'a> {
         }
 
         let weight: usize = cuts.iter().map(|cut| cut.weight).sum();
-        // A quarter of the memory is left to the threads' chunks and to the program itself.
-        let room = (self.budget.memory() / 4 * 3).min(MAX_IN_FLIGHT);
+        // The rest is left to the threads' chunks, the program, and what the allocator keeps of
+        // freed parts.
+        let room = (self.budget.memory() / 8 * 5).min(MAX_IN_FLIGHT);
         let room = room.saturating_sub(weight + state.assembler.weight());
         let mut state = self.wait(state, |state| state.in_flight <= room)?;
         state.in_flight += weight;
