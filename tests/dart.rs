@@ -60,6 +60,23 @@ fn twelve_nodes_hold_what_the_simulation_predicts_and_share_a_leafs_look_ups() {
 }
 
 #[test]
+fn the_index_finds_a_capital_that_joins_its_accent_in_lower_case() {
+    let sandbox = Sandbox::new();
+    let (nodes, asker) = (sandbox.mesh(1), sandbox.folder("asker"));
+    sandbox.write("words.vert", "J\u{30c}an\nAJ\u{30c}\nJan\n");
+    nodes[0].folder.text(&["add", "c", "words.vert", "--attrs", "word"]);
+    asker.wait_until(&["info", "c"], |info| info["indexed_tokens"] == 3);
+    for (word, patterns) in [("ǰan", ["ǰan", "ǰ*", "*ǰan"]), ("aǰ", ["aǰ", "aǰ*", "*ǰ"])] {
+        for pattern in patterns {
+            let answer = asker.json(&["words", "c", pattern]);
+            assert_eq!(column(&answer, "key"), json!([[word]]), "{pattern}");
+            assert_eq!(answer["stats"]["fallback"], false);
+            assert_eq!(asker.json(&["count", "c", pattern])["hits"], 1, "{pattern}");
+        }
+    }
+}
+
+#[test]
 fn a_corpus_and_its_word_list_give_the_same_balance() {
     let folder = Folder::alone();
     folder.sandbox.write("text.vert", (words().join("\n") + "\n") + &"the\n".repeat(5000));

@@ -1,5 +1,6 @@
 //! Questions to the keyword index.
 
+use icu_normalizer::properties::CanonicalCombiningClassMap;
 use serde::{Deserialize, Serialize};
 
 use crate::cql::{Pattern, PatternSpec};
@@ -48,6 +49,38 @@ impl Probes {
             None => Self::Ends { prefixes, suffixes },
         }
     }
+
+    /// Where the keywords lie whose lower case these describe. Folding leaves `J̌` as two
+    /// characters where [`lower_case`] makes one, so such a letter cannot guide a look-up.
+    fn before_lowering(self) -> Self {
+        let (prefixes, suffixes) = match self {
+            Self::Exact(values) if values.iter().any(|it| it.contains(lacks_capital)) => {
+                (Some(values.clone()), Some(values))
+            }
+            Self::Ends { prefixes, suffixes } => (prefixes, suffixes),
+            other => return other,
+        };
+        let cut = |affixes: Vec<String>, sure: fn(&str) -> Option<&str>| {
+            affixes.iter().map(|it| sure(it).filter(|it| !it.is_empty()).map(Into::into)).collect()
+        };
+        let prefixes = prefixes.and_then(|all| cut(all, |it| it.split(lacks_capital).next()));
+        let suffixes = suffixes.and_then(|all| {
+            cut(all, |it| Some(it.rsplit(lacks_capital).next()?.trim_start_matches(is_accent)))
+        });
+        if prefixes.is_none() && suffixes.is_none() {
+            return Self::Infix;
+        }
+        Self::Ends { prefixes, suffixes }
+    }
+}
+
+/// Whether a letter's capital is written with several characters, of which some may be accents.
+fn lacks_capital(letter: char) -> bool {
+    letter != 'ß' && letter.to_uppercase().len() > 1
+}
+
+fn is_accent(character: char) -> bool {
+    CanonicalCombiningClassMap::new().get_u8(character) != 0
 }
 
 /// A compiled [`Lookup`].
@@ -67,7 +100,8 @@ impl Lookup {
 impl KeywordTest {
     /// Where to look.
     pub fn probes(&self) -> Probes {
-        Probes::of(&self.pattern)
+        let probes = Probes::of(&self.pattern);
+        if self.lower { probes.before_lowering() } else { probes }
     }
 
     /// Whether a keyword, as it is stored, matches.

@@ -103,9 +103,17 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
 }
 
 /// The lower case that `lc` holds. Parts store it, so the rule is fixed. Turkish `İ` gives `i`,
-/// where Unicode's default adds a combining dot that nobody types.
+/// where Unicode's default adds a combining dot that nobody types. A capital and its accent become
+/// one character where only the lower case has one, as `J̌` gives `ǰ`.
 pub fn lower_case(text: &str) -> String {
-    if text.contains('İ') { text.replace('İ', "i").to_lowercase() } else { text.to_lowercase() }
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    if text.contains('İ') {
+        return text.replace('İ', "i").to_lowercase();
+    }
+    let lower = text.to_lowercase();
+    if let Cow::Owned(composed) = nfc(&lower) { composed } else { lower }
 }
 
 /// The distinct values within `value`, in byte order. Empty pieces are left out, so that the set

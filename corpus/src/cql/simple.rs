@@ -32,7 +32,7 @@ pub fn expand(text: &str, shape: &Shape) -> Result<Option<String>> {
         return Err(Error::query(HALF_CQL, &text, at..at + 2));
     }
     let lemmas = shape.schema.attribute("lemma_lc").is_some();
-    let lower = nfc(&lower_case(&text)).replace('’', "'");
+    let lower = lower_case(&text).replace('’', "'");
     let phrases: Vec<String> = phrases(&lower).iter().map(|words| phrase(words, lemmas)).collect();
     if phrases.is_empty() {
         return Err(Error::query("the query is empty", &text, 0..text.len()));
