@@ -188,6 +188,13 @@ impl<'a> Parser<'a> {
         if self.id.is_some() && self.has_word && id.split('-').next() == Some("1") {
             self.end_sentence(number);
         }
+        let says =
+            |remark| self.misc.is_some_and(|misc| fields[misc].split('|').any(|it| it == remark));
+        let joins_next = says("SpaceAfter=No");
+        if says("NewPar=Yes") {
+            self.paragraph.get_or_insert_default();
+            self.open_structures(number);
+        }
         if !self.in_sentence {
             // Where there are ids, a word that starts no sentence shows a stray blank line.
             if !matches!(id.split(['-', '.']).next(), Some("0" | "1")) {
@@ -197,8 +204,6 @@ impl<'a> Parser<'a> {
             self.writer.open("s", &std::mem::take(&mut self.sentence), number);
             self.in_sentence = true;
         }
-        let joins_next =
-            self.misc.is_some_and(|misc| fields[misc].split('|').any(|it| it == "SpaceAfter=No"));
         if let Some((_, last)) = id.split_once('-') {
             let spelled = self.spells(fields[self.word], last, ahead.clone());
             self.multiword = Some(Multiword { last, spelled, joins_next });

@@ -1,11 +1,16 @@
 //! JSON Lines: one object a line, each a document of running text.
 
-use serde_json::{Map, Value};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::text::{is_wrapped, write_paragraphs};
 use super::writer::{Attributes, Writer};
-use super::{Block, Chunk, File, Tagging};
+use super::{Block, Chunk, File, MAX_NAME, Tagging};
 use crate::{Result, Schema};
+
+/// Values stay as they are written until they are needed, so that no number loses a digit.
+type Object<'a> = IndexMap<String, &'a RawValue>;
 
 /// Parses whole lines, whose text is in `field`.
 pub fn parse(
@@ -36,16 +41,16 @@ fn document(
     if line.starts_with('[') {
         return Err("a JSON array is not read; jq -c '.[]' turns one into JSON Lines".into());
     }
-    let mut object: Map<String, Value> = serde_json::from_str(line).map_err(|error| {
+    let mut object: Object = serde_json::from_str(line).map_err(|error| {
         let cause = error.to_string().replace(" at line 1 column", " at column");
         format!("JSON Lines has one whole object on each line, and this one fails: {cause}")
     })?;
     let text = match object.shift_remove(field) {
-        Some(Value::String(text)) => text,
-        Some(Value::Null) => String::new(),
+        Some(text) if is_string(text) => read(field, text)?,
+        Some(text) if text.get() == "null" => String::new(),
         Some(_) => return Err(format!("the field {field:?} is not a string")),
         None => {
-            let strings = object.iter().filter(|(_, value)| value.is_string()).take(10);
+            let strings = object.iter().filter(|(_, value)| is_string(value)).take(10);
             let names: Vec<String> = strings.map(|(name, _)| format!("{name:?}")).collect();
             return Err(format!(
                 "the object has no field {field:?}; name its text with --text-field (its strings: {})",
@@ -66,37 +71,49 @@ fn document(
 /// Makes attributes of an object's fields. `{"a": {"b": [1, 2]}}` gives `a_b` the value `1|2`.
 fn flatten(
     prefix: &str,
-    object: &Map<String, Value>,
+    object: &Object,
     attributes: &mut Attributes,
     skip: &mut impl FnMut(),
 ) -> Result<(), String> {
-    for (name, value) in object {
+    if prefix.len() > MAX_NAME {
+        return Err(format!("the name of an attribute is longer than {MAX_NAME} bytes"));
+    }
+    for (name, &value) in object {
         let name = format!("{prefix}{name}");
-        let values = match value {
-            Value::Object(inner) => {
-                flatten(&format!("{name}_"), inner, attributes, skip)?;
-                continue;
-            }
-            Value::Array(items) => items.iter().map(scalar).collect(),
-            _ => scalar(value).map(|value| vec![value]),
-        };
-        match values {
-            Some(values) => attributes.set(&name, &values.join("|"))?,
-            None => skip(),
+        if value.get().starts_with('{') {
+            flatten(&format!("{name}_"), &read(&name, value)?, attributes, skip)?;
+            continue;
+        }
+        let items = if value.get().starts_with('[') { read(&name, value)? } else { vec![value] };
+        if items.iter().any(|item| item.get().starts_with(['{', '['])) {
+            skip();
+        } else {
+            let values: Result<Vec<_>, _> = items.iter().map(|item| scalar(&name, item)).collect();
+            attributes.set(&name, &values?.join("|"))?;
         }
     }
     Ok(())
 }
 
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::Array(_) | Value::Object(_) => None,
-        Value::Null => Some(String::new()),
-        Value::String(text) => Some(text.clone()),
+fn scalar(name: &str, value: &RawValue) -> Result<String, String> {
+    Ok(match value.get() {
+        _ if is_string(value) => read(name, value)?,
+        "null" => String::new(),
         // Data frames write the year 1990 as 1990.0 once another row lacks it.
-        Value::Number(number) if number.is_f64() => {
-            number.as_f64().map(|number| number.to_string())
+        written if written.contains(['.', 'e', 'E']) && !written.starts_with(['t', 'f']) => {
+            read::<f64>(name, value)?.to_string()
         }
-        _ => Some(value.to_string()),
-    }
+        written => written.into(),
+    })
+}
+
+fn is_string(value: &RawValue) -> bool {
+    value.get().starts_with('"')
+}
+
+fn read<'a, T: Deserialize<'a>>(name: &str, value: &'a RawValue) -> Result<T, String> {
+    serde_json::from_str(value.get()).map_err(|error| {
+        let cause = error.to_string().replace(" at line 1 column", " at its character");
+        format!("the field {name:?} cannot be read: {cause}")
+    })
 }

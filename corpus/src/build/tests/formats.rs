@@ -50,6 +50,18 @@ fn conllu_may_lack_blank_lines_and_last_values() {
 }
 
 #[test]
+fn a_paragraph_may_start_inside_a_sentence() {
+    let text = conllu(
+        "# newpar\n1 a _ _ _ _ _ _ _ NewPar=Yes\n2 b _ _ _ _ _ _ _ NewPar=Yes\n\
+         3-4 cd _ _ _ _ _ _ _ NewPar=Yes\n3 c _ _ _ _ _ _ _ _\n4 d _ _ _ _ _ _ _ _",
+    );
+    assert_eq!(
+        texts(&[("a", &text)], &attrs("word")).unwrap().documents(),
+        ["a b c d doc[0..4 file=a id=a] g[3..3] p[0..1] p[1..2] p[2..4] s[0..4]"]
+    );
+}
+
+#[test]
 fn conllu_plus_names_its_columns() {
     let read = |text| texts(&[("a.conllup", &conllu(text))], &Options::default());
     let outcome = read("# global.columns = FORM NE:TYPE\n1990 DATE").map(|it| it.schema.columns);
@@ -99,18 +111,23 @@ fn each_json_line_is_a_document() {
 
 #[test]
 fn a_json_number_keeps_its_last_digit() {
-    let text = r#"{"text": "a", "x": 0.9452706955539223, "y": 0.38120423768821243}"#;
-    let document = texts(&[("a.jsonl", text)], &Options::default()).unwrap().documents().concat();
-    assert!(document.contains("x=0.9452706955539223 y=0.38120423768821243]"), "{document}");
+    let text = r#"{"text": "a", "x": 0.9452706955539223, "y": 0.38120423768821243,
+        "z": 1.5e3, "n": 123456789012345678901234}"#;
+    let files = [("a.jsonl", &*text.replace('\n', ""))];
+    let document = texts(&files, &Options::default()).unwrap().documents().concat();
+    let numbers = "n=123456789012345678901234 x=0.9452706955539223 y=0.38120423768821243 z=1500]";
+    assert!(document.contains(numbers), "{document}");
+    let deep = format!(r#"{{"text": "a", "x": {}1{}}}"#, r#"{"":"#.repeat(9999), "}".repeat(9999));
+    assert!(refusal(texts(&[("a.jsonl", &deep)], &Options::default())).starts_with("a.jsonl:1: "));
 }
 
 #[test]
-fn a_dotted_capital_i_has_a_plain_lower_case() {
-    let text = r#"{"text": "İzmir ΟΔΟΣ"}"#;
+fn lower_case_is_spelled_as_people_type_it() {
+    let text = r#"{"text": "İzmir ΟΔΟΣ J\u030Can"}"#;
     let outcome = texts(&[("a.jsonl", text)], &Options::default()).unwrap();
     let part = Part::from_bytes(outcome.parts[0].bytes.clone()).unwrap();
     let lower = part.attribute("lc").unwrap();
-    assert_eq!([lower.value(0), lower.value(1)], ["izmir", "οδος"]);
+    assert_eq!([0, 1, 2].map(|row| lower.value(row)), ["izmir", "οδος", "\u{1f0}an"]);
 }
 
 fn tei(body: &str, options: &Options) -> Result<Outcome> {
@@ -149,6 +166,32 @@ fn one_reading_of_each_choice_is_taken() {
     assert!(tei_text(&format!("a{choice} o{choice}"), &Options::default()).starts_with("am om "));
     let words = format!("<w>a{choice}e{choice}</w> <w>o{choice}</w>");
     assert!(tei_text(&words, &attrs("word")).starts_with("amem om "));
+}
+
+#[test]
+fn witnesses_side_by_side_give_the_first_of_them() {
+    for (app, words) in [
+        ("<app><rdg wit='A'>sea</rdg> <rdg wit='B'>bay</rdg></app>", "a sea cow "),
+        ("<app><rdgGrp><rdg>sea</rdg></rdgGrp><rdgGrp><rdg>bay</rdg></rdgGrp></app>", "a sea cow "),
+        ("<app><rdg/><rdg>bay</rdg></app>", "a cow "),
+        ("<app><rdg>bay</rdg><rdg>sky</rdg><lem>sea</lem></app>", "a sea cow "),
+        (
+            "<app><rdg>old <app><lem>sea</lem><rdg>x</rdg></app></rdg><rdg>y</rdg></app>",
+            "a old sea cow ",
+        ),
+        (
+            "<app><rdg>old <app><rdg>sea</rdg><rdg>x</rdg></app></rdg><rdg>y</rdg></app>",
+            "a old sea cow ",
+        ),
+        ("<app><rdg>bay</rdg></app>", "a cow "),
+        ("<app from='#a'><rdg>one</rdg><rdg>the</rdg></app>", "a cow "),
+    ] {
+        let text = tei_text(&format!("a {app} cow"), &Options::default());
+        assert!(text.starts_with(words), "{text}");
+    }
+    let words = "<w>c<app><rdg>o</rdg><rdg>a</rdg></app>w</w>\
+                 <app><rdg><w>sea</w></rdg><rdg><w>bay</w></rdg></app>";
+    assert!(tei_text(words, &attrs("word")).starts_with("cow sea "));
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub const BLOCKS: &[&str] = &[
 pub const BREAKS: &[&str] = &["addrLine", "bibl", "cb", "gap", "gb", "l", "lb", "pb", "space"];
 
 /// Elements that hold only other elements, so that space between those is mere layout.
-const COMPACT: &[&str] = &["app", "choice", "subst"];
+const COMPACT: &[&str] = &["app", "choice", "rdgGrp", "subst"];
 
 /// Whether the text of the last element of `path` is left out.
 pub fn is_aside(path: &[String]) -> bool {

@@ -1,6 +1,7 @@
 //! TEI, with or without `<w>`. Each `<TEI>` is a document, and the elements of its `<text>` are
 //! structures.
 
+mod apparatus;
 mod elements;
 mod entities;
 mod header;

@@ -6,6 +6,7 @@ use quick_xml::Reader;
 use quick_xml::escape::unescape_with;
 use quick_xml::events::{BytesStart, Event};
 
+use super::apparatus::{is_in_place, stand_in};
 use super::entities::Entities;
 use crate::input::writer::Attributes;
 use crate::input::{MAX_NAME, tag::decode_entities};
@@ -29,6 +30,8 @@ pub struct Xml<'a> {
     /// The line on which the last node ends, and the byte up to which lines are counted.
     pub line: u64,
     counted: usize,
+    /// Where the start tags of readings end that stand in for a `<lem>`, innermost last.
+    stand_ins: Vec<u64>,
 }
 
 impl<'a> Xml<'a> {
@@ -42,6 +45,7 @@ impl<'a> Xml<'a> {
             path: Vec::new(),
             line: 1,
             counted: 0,
+            stand_ins: Vec::new(),
         }
     }
 
@@ -95,7 +99,8 @@ impl<'a> Xml<'a> {
     }
 
     fn start(&mut self, start: &BytesStart<'_>) -> Result<Node<'a>, String> {
-        let name = start.local_name().into_inner();
+        let stands_in = self.stand_ins.pop_if(|at| *at == self.reader.buffer_position()).is_some();
+        let name = if stands_in { "lem" } else { start.local_name().into_inner() };
         if self.path.len() == MAX_DEPTH || name.len() > MAX_NAME {
             return Err(format!(
                 "an element lies more than {MAX_DEPTH} deep, or has a name of over {MAX_NAME} bytes"
@@ -112,6 +117,9 @@ impl<'a> Xml<'a> {
                     value.map_err(malformed)?.replace("\r\n", " ").replace(['\t', '\n', '\r'], " ");
                 attributes.set(attribute.key.local_name().into_inner(), &value)?;
             }
+        }
+        if name == "app" && is_in_place(&attributes) {
+            self.stand_ins.extend(stand_in(self.reader.clone()));
         }
         Ok(Node::Start(name.into(), attributes))
     }
