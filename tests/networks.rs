@@ -195,3 +195,20 @@ fn a_command_waits_for_a_holder_that_no_node_is_in_touch_with() {
     holder.signal(Signal::CONT);
     assert_eq!(question.wait().expect(0).json()["hits"], 1);
 }
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn hosts_that_cannot_reach_each_other_both_get_their_copies() {
+    let network = Network::new(&[0, 0, 1]);
+    ip(format!("-n {} route add blackhole 198.51.100.3", network.hosts[1]));
+    let options = ["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4001"];
+    let nodes = [1, 2].map(|host| network.start_node(host, "ours", &options));
+    network.add(0, "c");
+    let peers = ["--peer=/ip4/192.0.2.2/tcp/4001", "--peer=/ip4/198.51.100.3/tcp/4001"];
+    let spread = [&["spread", "c", "--copies=2", "--no-mdns"], &peers[..]].concat();
+    network.json(0, "ours", &spread);
+    assert_eq!(nodes.each_ref().map(in_reach), [0, 0]);
+    for host in [1, 2] {
+        assert_eq!(network.json(host, "ours", &["count", "c", "[]", "--no-mdns"])["hits"], 1);
+    }
+}

@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use libp2p::PeerId;
 use sirenia_corpus::{PartId, Result};
 
 use super::{Depot, take_stock, transfer};
-use crate::catalogue::{Ledger, Placed};
+use crate::catalogue::{Host, Ledger, Placed};
 use crate::codec::Id;
 use crate::mesh::Link;
 
@@ -24,7 +23,7 @@ pub(crate) struct Copier {
     link: Arc<Link>,
     depot: Arc<Depot>,
     /// The catalogue's digest and the members, and since when they have been so.
-    world: ((Id, Vec<PeerId>), Instant),
+    world: ((Id, Vec<Host>), Instant),
     next_look: Instant,
     next_fetch: Instant,
     /// The suspects that have been read through, and are damaged.
@@ -43,9 +42,10 @@ impl Copier {
     /// In a settled folder this sends nothing.
     pub fn step(&mut self) -> Result<()> {
         let (ledger, now) = (self.depot.folder.catalogue.read()?, Instant::now());
-        let world = (ledger.digest, self.link.members().iter().map(|it| it.peer_id).collect());
+        let world = (ledger.digest, self.link.members().into_iter().map(Host::from).collect());
         if world != self.world.0 {
             (self.world, self.next_fetch) = ((world, now), now);
+            self.depot.reach.lock().clone_from(&self.world.0.1);
         } else if now < self.next_look {
             return Ok(());
         }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use sirenia_corpus::{Budget, Error, Part, PartId, PartRef, Reply, Result, Round};
 
 use super::{PartRequest, Stock, transfer};
+use crate::catalogue::Host;
 use crate::codec::Id;
 use crate::folder::{Folder, Incoming};
 use crate::mesh::reply_with;
@@ -26,12 +27,14 @@ pub(crate) struct Depot {
     uploads: Mutex<HashMap<Id, (Incoming, Instant)>>,
     /// The last failure to store a copy, and the catalogue's digest at that time.
     trouble: Mutex<Option<(Id, Error)>>,
+    /// The other nodes, as the copier last saw them.
+    pub(super) reach: Mutex<Vec<Host>>,
 }
 
 impl Depot {
     pub fn new(folder: Arc<Folder>) -> Result<Self> {
-        let (leases, uploads, trouble) = Default::default();
-        Ok(Self { me: folder.id()?, folder, leases, uploads, trouble })
+        let (leases, uploads, trouble, reach) = Default::default();
+        Ok(Self { me: folder.id()?, folder, leases, uploads, trouble, reach })
     }
 
     /// Keeps parts open for a question, and gives those that seem damaged.
@@ -65,6 +68,7 @@ impl Depot {
                 return reply_with(&Stock {
                     parts: self.folder.sound()?,
                     trouble: self.trouble()?,
+                    reach: self.reach.lock().clone(),
                 });
             }
             PartRequest::Fetch(part) => return transfer::pieces(&self.folder, part),

@@ -49,6 +49,8 @@ pub(crate) struct Stock {
     pub parts: HashSet<PartId>,
     /// Why it cannot store copies, if it has failed to since the catalogue last changed.
     pub trouble: Option<Error>,
+    /// The nodes that it could fetch from.
+    pub reach: Vec<Host>,
 }
 
 /// The stock of each node that answers.

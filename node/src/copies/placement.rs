@@ -44,6 +44,16 @@ impl Standing {
         })
     }
 
+    /// A host that lacks its part, and reaches no node that has it.
+    pub fn stranded(&self, slot: &Slot) -> Option<&Host> {
+        let is_served = |(host, stock): &(Host, Stock)| {
+            let mut near = stock.reach.iter().chain([host]);
+            near.any(|near| self.holders(slot.part.id).any(|it| it == near.node))
+        };
+        let mut hosts = self.candidates(slot).filter(|(host, _)| slot.hosts.contains(&host.node));
+        hosts.find(|it| !is_served(it)).map(|(host, _)| host)
+    }
+
     fn may_host(&self, slot: &Slot, node: PeerId) -> bool {
         let holds_here = |wish: &Wish| {
             wish.mesh == self.mesh || !wish.among.is_empty() || slot.hosts.contains(&node)

@@ -109,7 +109,7 @@ impl Repairer {
                 Some(_) => self.depot.folder.sound().unwrap_or_default(),
                 None => own.map(|slot| slot.part.id).collect(),
             };
-            (host.clone(), Stock { parts, trouble })
+            (host.clone(), Stock { parts, trouble, ..Stock::default() })
         };
         let standing = Standing {
             mesh: self.link.key.mesh(),

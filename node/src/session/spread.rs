@@ -184,15 +184,20 @@ impl Session {
         }
     }
 
-    /// Hands the first part that no node has to one of its hosts, from which the others fetch it.
-    /// Returns whether it did.
+    /// Hands a part to the first host that has no node to fetch it from. Returns whether it did.
     fn push(&self, goal: Goal, slots: &[Slot], standing: &Standing) -> Result<bool> {
-        let unserved = |slot: &&Slot| standing.holders(slot.part.id).next().is_none();
-        let first = slots.iter().filter(|slot| (goal.chosen)(slot)).find(unserved);
-        let Some((slot, link)) = first.zip(self.link()) else { return Ok(false) };
-        let host = standing.candidates(slot).find(|(host, _)| slot.hosts.contains(&host.node));
-        let Some((host, _)) = host else { return Ok(false) };
-        match transfer::push(&self.folder, &link, slot.part.id, host.node, &self.budget()) {
+        let mut chosen = slots.iter().filter(|slot| (goal.chosen)(slot));
+        let first = chosen.find_map(|slot| Some((slot.part.id, standing.stranded(slot)?)));
+        let Some(((part, host), link)) = first.zip(self.link()) else { return Ok(false) };
+        if !standing.here.contains(&part) {
+            let why = format!(
+                "node {} reaches no node that has it, and it is not intact here; `sirenia verify` \
+                 fetches it",
+                host.name
+            );
+            return Err(Error::io(format_args!("cannot copy part {part}"), why));
+        }
+        match transfer::push(&self.folder, &link, part, host.node, &self.budget()) {
             Ok(()) => Ok(true),
             Err(Fault::Failed(error @ Error::Damaged { .. })) => Err(error),
             // The next look at the nodes shows whether this one is gone, or cannot store it.
