@@ -65,7 +65,7 @@ fn keywords_have_the_command_lines_numbers() {
     let mesh = Mesh::new(&[]);
     let rest = "== the rest of the corpus ==";
     for (parameters, options) in [
-        (json!({"ref_corpname": "other"}), "--against  other  --min-count  5"),
+        (json!({"ref_corpname": "other", "max_keywords": 0}), "--against  other  --min-count  5"),
         (
             json!({"ref_corpname": "c", "usesubcorp": "news", "ref_usesubcorp": rest, "attr": "lemma", "simple_n": 0.5, "minfreq": 20}),
             "--in  @news  --attr  lemma  --smoothing  0.5  --min-count  20",
@@ -117,7 +117,10 @@ fn a_corpus_is_described() {
         let reply: Value = mesh.call("attr_vals", parameters);
         json!([reply["suggestions"], reply["no_more_values"]])
     };
-    assert_eq!(values(json!({"avattr": "word", "avpat": "t.*"})), json!([["The", "the"], true]));
+    assert_eq!(
+        values(json!({"avattr": "word", "avpat": "t.*", "avmaxitems": 0})),
+        json!([["The", "the"], true])
+    );
     assert_eq!(
         values(json!({"avattr": "word", "avpat": "t.*", "icase": 0})),
         json!([["the"], true])

@@ -55,6 +55,7 @@ fn what_would_change_the_answer_is_refused_by_name() {
         ("freqml", json!({"q": cat, "freqlevel": 7}), "freqlevel"),
         ("collx", json!({"q": cat, "cbgrfns": "tz"}), "cbgrfns=z"),
         ("wordlist", json!({"wlattr": "word", "wlsort": "aldf"}), "wlsort=aldf"),
+        ("wordlist", json!({"wlattr": "tag", "wlicase": 1, "wlfile": "nn"}), "ignore case"),
         ("wordlist", json!({"wlattr": "word", "nest_ngrams": 1}), "nest_ngrams"),
         ("wordlist", json!({"wlattr": "word", "wlpat": "a)|(b"}), "character"),
         ("wordlist", json!({"wlattr": "word", "usengrams": 1, "wlsort": "docf"}), "only frq"),

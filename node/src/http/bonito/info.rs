@@ -134,12 +134,11 @@ fn subcorpus(call: &Call, name: &str, all: u64) -> Result<Option<Value>> {
 pub fn attr_vals(call: &Call, mut params: Params) -> Result<Reply> {
     let (name, pattern) = (params.required("avattr")?, params.text_or("avpat", ".*")?);
     let ignore_case = params.flag("icase", true)?;
-    let (from, size) = (params.number("avfrom", 0)?, params.number("avmaxitems", 20)?);
+    let (from, limit) = (params.number("avfrom", 0)?, params.most("avmaxitems", 20)?);
     params.finish()?;
     let words =
         Words { pattern: Some(pattern.trim().into()), regex: true, ignore_case, ..values(&name) };
-    let table =
-        call.ask(Operation::Words(words), Page { from, limit: Some(size), total: false })?;
+    let table = call.ask(Operation::Words(words), Page { from, limit, total: false })?;
     let object = Object::default()
         .with("query", pattern)
         .list("suggestions", table.rows().map(Row::key))

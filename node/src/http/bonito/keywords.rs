@@ -50,7 +50,7 @@ pub fn extract_keywords(call: &Call, mut params: Params) -> Result<Reply> {
         smoothing: params.number("simple_n", 1.0)?,
         rank: KeywordRank::Score,
     };
-    let page = Page { from: 0, limit: Some(params.number("max_keywords", 100)?), total: true };
+    let page = Page { from: 0, limit: params.most("max_keywords", 100)?, total: true };
     params.finish()?;
 
     let (operation, subcorpus) = (Operation::Keywords(keywords), call.subcorpus.clone());

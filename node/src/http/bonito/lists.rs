@@ -38,7 +38,10 @@ impl Items {
             Field::Structure(structure, _) => (name.trim().into(), Some(structure)),
             _ => (name.trim().to_owned(), None),
         };
-        let stored = if attribute == "word" { "lc".into() } else { format!("{attribute}_lc") };
+        let stored = match &*attribute {
+            "word" | "lc" => "lc".into(),
+            name => format!("{}_lc", name.trim_end_matches("_lc")),
+        };
         let lower = shape.schema.lower_case_of(&attribute);
         let lower =
             lower.or(shape.schema.attribute(&stored).map(|it| it.name)).filter(|_| ignore_case);
@@ -50,11 +53,15 @@ impl Items {
         }
         // The engine parts an n-gram's tokens by spaces.
         let spaced = |text: String| if sizes.is_some() { text.replace('\t', " ") } else { text };
-        let mut keys = |name| -> Result<_> {
+        let mut keys = |name| -> Result<Vec<_>> {
             let keys = params.lines(name)?.into_iter().map(spaced);
             Ok(keys.map(|key| if lower.is_some() { lower_case(&key) } else { key }).collect())
         };
         let (listed, barred) = (keys("wlfile")?, keys("wlblacklist")?);
+        if ignore_case && lower.is_none() && listed.len() + barred.len() > 0 {
+            let why = "so wlfile and wlblacklist cannot ignore case";
+            return Err(usage(format!("{attribute} has no lower-case attribute, {why}")));
+        }
         let pattern = params.text("wlpat")?.filter(|text| text != ".*").map(spaced);
         let pattern = pattern.map(|it| if sizes.is_some() { it.replace(r"\t", " ") } else { it });
         let (attribute, nonwords) =

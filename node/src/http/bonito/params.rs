@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sirenia_corpus::question::Page;
 use sirenia_corpus::{Error, Result, nfc};
 
@@ -34,15 +34,15 @@ pub struct Params(BTreeMap<String, Vec<Value>>);
 impl Params {
     /// Reads query strings and forms, in which `json` may carry an object of further parameters.
     pub fn read<'a>(forms: impl IntoIterator<Item = &'a str>) -> Result<Self> {
-        let (mut params, mut element) = (Self::default(), Map::new());
+        let (mut params, mut element) = (Self::default(), Self::default());
         for (name, value) in forms.into_iter().flat_map(pairs) {
             match name.strip_prefix("concordance_query[").and_then(|it| it.strip_suffix(']')) {
-                Some(field) => drop(element.insert(field.into(), value.into())),
+                Some(field) => element.add(field.into(), value.into()),
                 None => params.add(name, value.into()),
             }
         }
-        if !element.is_empty() {
-            params.add("concordance_query".into(), element.into());
+        if !element.0.is_empty() {
+            params.add("concordance_query".into(), element.echo());
         }
         for text in params.texts("json")? {
             let object = serde_json::from_str(&text);
@@ -166,15 +166,20 @@ impl Params {
         choose(name, &self.text_or(name, choices[0].0)?, choices)
     }
 
-    /// Bounds on a frequency. A greatest of 0 is none.
+    /// An upper bound, for which 0 is none.
+    pub fn most(&mut self, name: &str, default: u64) -> Result<Option<u64>> {
+        Ok(Some(self.number(name, default)?).filter(|most| *most > 0))
+    }
+
+    /// Bounds on a frequency.
     pub fn bounds(&mut self, least: (&str, u64), most: &str) -> Result<RangeInclusive<u64>> {
-        let most = Some(self.number(most, 0)?).filter(|most| *most > 0);
+        let most = self.most(most, 0)?;
         Ok(self.number(least.0, least.1)?..=most.unwrap_or(u64::MAX))
     }
 
-    /// A page, by its number from 1 and its size. A size of 0 is the whole list.
+    /// A page, by its number from 1 and its size.
     pub fn page(&mut self, number: &str, size: (&str, u64)) -> Result<Page> {
-        let limit = Some(self.number(size.0, size.1)?).filter(|size| *size > 0);
+        let limit = self.most(size.0, size.1)?;
         let before = self.number(number, 1u64)?.checked_sub(1);
         let before = before.ok_or_else(|| usage(format!("{number} counts from 1")))?;
         Ok(Page { from: before.saturating_mul(limit.unwrap_or(u64::MAX)), limit, total: true })
@@ -262,6 +267,13 @@ mod tests {
             json!({"concordance_query": [{}], "fromp": 2, "q": ["a", "\";\";"]})
         );
         assert_eq!(params.token().as_deref(), Some("k"));
+    }
+
+    #[test]
+    fn a_repeated_field_of_a_form_keeps_each_value() {
+        let form = "concordance_query[sca_doc.year]=1990&concordance_query[sca_doc.year]=1991";
+        let mut elements = Params::read([form]).unwrap().objects("concordance_query").unwrap();
+        assert_eq!(elements[0].texts("sca_doc.year").unwrap(), ["1990", "1991"]);
     }
 
     #[test]
