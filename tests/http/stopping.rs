@@ -122,3 +122,15 @@ fn stalled_clients_are_dropped_and_a_full_queue_says_when_to_come_back() {
     drop(stalled);
     client.get("/api/list").expect(200);
 }
+
+#[test]
+fn a_public_reader_who_reads_slowly_holds_no_turn() {
+    let limits = ["--public=c", "--public-lines=3000", "--public-text=100000000"];
+    let (_node, owner) = serve(&wordy(), &limits);
+    let mut socket = owner.with_token(None).open(&format!("{LONG}&limit=3000 HTTP/1.0"), "");
+    socket.read_exact(&mut [0; 1000]).unwrap();
+    wait_for("the work to end", || (owner.metric(RUNNING) == 0.0).then_some(()));
+    let mut rest = String::new();
+    socket.read_to_string(&mut rest).unwrap();
+    assert_eq!(rest.lines().count(), 3000);
+}

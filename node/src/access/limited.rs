@@ -34,7 +34,8 @@ impl Reader {
         ask: impl FnOnce(&Question) -> Result<Answer<'a>>,
     ) -> Result<Limited<'a>> {
         // Questions that queued together were admitted before any of them was booked.
-        self.check_text().map_err(|refusal| Error::Limit(refusal.why))?;
+        let spend = |bytes| self.spend_text(bytes).map_err(|refusal| Error::Limit(refusal.why));
+        spend(0)?;
         let (limits, mut question) = (self.limits(), asked.clone());
         let levels = limits.confine(&mut question, shape)?;
         let Answer { head, rows } = ask(&question)?;
@@ -50,7 +51,7 @@ impl Reader {
             }
             kept.push(Ok(row));
         }
-        self.spend_text(bytes);
+        spend(bytes)?;
         let shortened = head.more && question.page != asked.page;
         notes.extend(shortened.then(|| {
             format!("public readers get at most {} at a time", counted(limits.lines.into(), "row"))

@@ -85,7 +85,7 @@ impl Reader {
         let crowded = || Refusal { why: "there are too many readers".into(), wait: MINUTE };
         let reader =
             Self { account: public.accounts.of(address, now).ok_or_else(crowded)?, public };
-        reader.check_text()?;
+        reader.spend_text(0)?;
         let mut spent = reader.account.spent.lock();
         let mut requests = spent.0;
         requests.spend(MINUTE / rate, now);
@@ -108,18 +108,15 @@ impl Reader {
         &self.account.turns
     }
 
-    pub(super) fn check_text(&self) -> Result<(), Refusal> {
-        let Some(wait) = self.account.spent.lock().1.wait(HOUR, Instant::now()) else {
-            return Ok(());
-        };
-        let why = format!("public readers get {} bytes of text an hour", self.limits().text);
-        Err(Refusal { why, wait })
-    }
-
-    /// Books text that has been given, which is at most an hour's worth.
-    pub(super) fn spend_text(&self, bytes: u64) {
-        let cost = HOUR.mul_f64(bytes as f64 / self.limits().text as f64);
-        self.account.spent.lock().1.spend(cost, Instant::now());
+    /// Books text, at most an hour's worth, unless the allowance is used up.
+    pub(super) fn spend_text(&self, bytes: u64) -> Result<(), Refusal> {
+        let ((_, text), now) = (&mut *self.account.spent.lock(), Instant::now());
+        if let Some(wait) = text.wait(HOUR, now) {
+            let why = format!("public readers get {} bytes of text an hour", self.limits().text);
+            return Err(Refusal { why, wait });
+        }
+        text.spend(HOUR.mul_f64(bytes as f64 / self.limits().text as f64), now);
+        Ok(())
     }
 }
 

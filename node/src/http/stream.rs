@@ -1,12 +1,14 @@
 //! A reply that is sent as it is made.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
+use futures::executor::block_on;
 use futures::{StreamExt, stream};
 use sirenia_corpus::{Error, Result};
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::Failure;
 use super::visitor::Ticket;
@@ -15,10 +17,11 @@ use crate::Access;
 /// The bytes that are sent together. A failure within the first of them still gets its status.
 const CHUNK: usize = 256 << 10;
 
-/// Where the work writes. It blocks while the client is behind.
+/// Where the work writes. It blocks while there is no room for more unsent chunks.
 pub struct Outlet {
     bytes: Vec<u8>,
-    chunks: mpsc::Sender<Bytes>,
+    room: Arc<Semaphore>,
+    chunks: mpsc::UnboundedSender<(Bytes, OwnedSemaphorePermit)>,
 }
 
 impl Write for Outlet {
@@ -27,7 +30,8 @@ impl Write for Outlet {
         self.bytes.extend_from_slice(bytes);
         if self.bytes.len() >= CHUNK {
             let chunk = std::mem::take(&mut self.bytes).into();
-            self.chunks.blocking_send(chunk).or(Err(io::ErrorKind::BrokenPipe))?;
+            let place = block_on(self.room.clone().acquire_owned()).map_err(io::Error::other)?;
+            self.chunks.send((chunk, place)).or(Err(io::ErrorKind::BrokenPipe))?;
         }
         Ok(bytes.len())
     }
@@ -45,14 +49,15 @@ impl Ticket {
         timeout: Option<Duration>,
         work: impl FnOnce(&Access, &mut Outlet) -> Result<()> + Send + 'static,
     ) -> Result<Body, Failure> {
-        let (chunks, mut sent) = mpsc::channel(2);
+        let ((chunks, mut sent), room) = (mpsc::unbounded_channel(), self.room());
         let write = move |access: &Access| {
-            let mut outlet = Outlet { bytes: Vec::new(), chunks };
+            let mut outlet = Outlet { bytes: Vec::new(), room, chunks };
             work(access, &mut outlet).map(|()| Bytes::from(outlet.bytes))
         };
         let (cancel, last) = self.start(timeout, write).await?;
-        let Some(first) = cancel.in_time(sent.recv()).await? else { return Ok(last.await?.into()) };
-        let middle = stream::poll_fn(move |task| sent.poll_recv(task));
+        let first = cancel.in_time(sent.recv()).await?;
+        let Some((first, _)) = first else { return Ok(last.await?.into()) };
+        let middle = stream::poll_fn(move |task| sent.poll_recv(task)).map(|(chunk, _)| chunk);
         let last = stream::once(async move {
             let _cancel = cancel;
             last.await

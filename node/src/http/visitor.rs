@@ -21,17 +21,23 @@ const PUBLIC_TURNS: usize = 4;
 const QUEUE: Duration = Duration::from_secs(30);
 /// A public reader's question gets this share of the node's memory.
 const PUBLIC_SHARE: usize = 16;
+/// The chunks that may wait to be sent: of one reply to the owner, and of all to public readers.
+/// Theirs are many, so that one who reads slowly holds no turn.
+const OWNER_UNSENT: usize = 2;
+const PUBLIC_UNSENT: usize = 1024;
 
 /// Where questions wait for their turns.
 pub struct Queues {
     owner: Arc<Semaphore>,
     public: Arc<Semaphore>,
+    unsent: Arc<Semaphore>,
 }
 
 impl Default for Queues {
     fn default() -> Self {
-        let [owner, public] = [OWNER_TURNS, PUBLIC_TURNS].map(|it| Arc::new(Semaphore::new(it)));
-        Self { owner, public }
+        let [owner, public, unsent] =
+            [OWNER_TURNS, PUBLIC_TURNS, PUBLIC_UNSENT].map(|it| Arc::new(Semaphore::new(it)));
+        Self { owner, public, unsent }
     }
 }
 
@@ -110,6 +116,14 @@ impl Ticket {
         self.reader.is_none()
     }
 
+    /// Room for the chunks of a reply that are made and not yet sent.
+    pub(super) fn room(&self) -> Arc<Semaphore> {
+        match self.reader {
+            None => Arc::new(Semaphore::new(OWNER_UNSENT)),
+            Some(_) => self.site.queues.unsent.clone(),
+        }
+    }
+
     /// Does `work` when its turn has come. Dropping the future cancels it, as a closed connection
     /// does. A public reader's `timeout` is at most the owner's limit.
     pub async fn run<T: Send + 'static>(
@@ -157,7 +171,7 @@ impl Ticket {
 
     /// A reader first waits behind their own questions, so that none can fill the queue for all.
     async fn turns(&self) -> Vec<OwnedSemaphorePermit> {
-        let Queues { owner, public } = &self.site.queues;
+        let Queues { owner, public, .. } = &self.site.queues;
         let queues =
             self.reader.as_ref().map_or(vec![owner], |reader| vec![reader.turns(), public]);
         let mut turns = Vec::new();
