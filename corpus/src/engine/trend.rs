@@ -51,7 +51,7 @@ impl<'a> Inquiry<'a> {
             (values, tokens) = (values + 1, tokens + row.numbers[0]);
             if examples.len() < EXAMPLES {
                 let cause = match dates::years(&value) {
-                    Some(_) => "may lie in several periods; a larger --step could hold it",
+                    Some(_) => "may lie in several periods; a larger step could hold it",
                     None => "is ambiguous; write the year in full, as in 1990-03-04",
                 };
                 examples.push(format!("{:?} {cause}", value.chars().take(60).collect::<String>()));

@@ -54,6 +54,7 @@ const LISTS = /** @type {[string, Record<string, string>, boolean?][]} */ ([
   ["two trends", { view: "trend", q: "river", "trend.step": "50", "trend.versus": "lagoon" }],
   ["stretches", { view: "dispersion", q: "boatman", in: REED, "dispersion.bins": "20" }],
   ["documents", { view: "documents", q: "river" }, true],
+  ["empty hits by document", { view: "documents", q: "</s>" }],
   ["words", { view: "words", "words.pattern": '".*[^a-z].*"' }, true],
   ["n-grams", { view: "ngrams", in: REED, "ngrams.n": "2" }],
   [

@@ -103,7 +103,8 @@ const KINDS = {
     label: (bins, bin) => ["position: ", strong(stretchName(bin, bins))],
   },
   document: {
-    options: (start, end) => ["--keep", "0<0..0<0", `[#${start}-${Number(end) - 1}]`],
+    // An empty hit at a document's end has only the token before it.
+    options: (start, end) => ["--keep", "-1<0..0<0", `[#${start}-${Number(end) - 1}]`],
     label: (_start, _end, title) => ["in ", strong(title)],
   },
   unique: {

@@ -97,12 +97,13 @@ export function chooseSubcorpus({ corpus, title, query, canSave, done }) {
       limit: 0,
     };
     try {
-      const { tokens, total } = await ask({ command: "docs", parameters }, signal);
+      const { tokens, total, complete } = await ask({ command: "docs", parameters }, signal);
       const share = ((100 * tokens) / (corpus.info.tokens || 1)).toFixed(1);
       if (signal.aborted) return;
       fill(
         size,
         `${counted(tokens, "token")} in ${counted(total ?? 0, "document")}, ${share}% of the corpus`,
+        !complete && ", incomplete",
       );
     } catch (error) {
       if (!signal.aborted) complain(error);

@@ -9,8 +9,8 @@ import { capital, counted, decimal, whole } from "../core/format.js";
 import { isSample } from "../core/steps.js";
 import { action, notice } from "./states.js";
 
-/** The notes that the page has words of its own for, or that advise on a command's options. */
-const SAID_OTHERWISE = /^incomplete| --[a-z]/;
+/** The notes that the page has words of its own for, or whose first line is on a command's options. */
+const SAID_OTHERWISE = /^(incomplete|.* --[a-z])/;
 
 /**
  * @param {State} state

@@ -78,7 +78,7 @@ export function valueList(corpus, type, pick, requests, onchange) {
       limit: MOST,
     };
     try {
-      const { rows, more } = await ask({ command: "words", parameters }, signal);
+      const { rows, more, complete } = await ask({ command: "words", parameters }, signal);
       if (signal.aborted) return;
       const numbers = rows.filter(({ key }) => /^\d+$/.test(key[0] ?? ""));
       if (2 * numbers.length > rows.length) range.hidden = false;
@@ -88,6 +88,7 @@ export function valueList(corpus, type, pick, requests, onchange) {
         : !rows.length && "No value has this text.";
       fill(
         list,
+        !complete && h("li", { class: "wrong" }, "Incomplete: some parts are out of reach."),
         sorted.map((row) => item(row, rows[0]?.count ?? 1)),
         rest && h("li", { class: "faint" }, rest),
       );

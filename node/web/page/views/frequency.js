@@ -68,7 +68,7 @@ export const frequency = {
     const rated = !isSample(state.steps);
     const based = rated && answer.rows[0]?.base !== undefined;
     const rankable = based && (answer.total ?? Infinity) <= MOST_BY_RATE;
-    if (rankable && rank === "rate") answer = await byRate(context, question, answer);
+    if (rankable && rank === "rate") answer = await byRate(context, question);
 
     /** @type {Column<Counted>[]} */
     const columns = [
@@ -111,14 +111,14 @@ export const frequency = {
 /**
  * @param {Context} context
  * @param {Question<"freq">} question
- * @param {Answer<Counted>} page The same page in order of hits.
  */
-async function byRate({ state, signal }, { command, parameters }, page) {
-  const { rows, more, notes } = await ask(
-    { command, parameters: { ...parameters, limit: page.total ?? 0 } },
+async function byRate({ state, signal }, { command, parameters }) {
+  const all = await ask(
+    { command, parameters: { ...parameters, limit: MOST_BY_RATE, total: true } },
     signal,
   );
-  if (more) throw new Failure({ kind: "limit", message: notes.join("; ") });
-  const sorted = rows.toSorted((a, b) => (b.per_million ?? 0) - (a.per_million ?? 0));
-  return { ...page, rows: sorted.slice(state.from, state.from + PAGE) };
+  if (all.more) throw new Failure({ kind: "limit", message: all.notes.join("; ") });
+  const sorted = all.rows.toSorted((a, b) => (b.per_million ?? 0) - (a.per_million ?? 0));
+  const [from, end] = [state.from, state.from + PAGE];
+  return { ...all, from, more: end < sorted.length, rows: sorted.slice(from, end) };
 }

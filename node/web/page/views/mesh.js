@@ -5,7 +5,7 @@
 /** @import { Context, View } from "./view.js" */
 import { ask, call } from "../core/api.js";
 import { code, fill, h, value } from "../core/dom.js";
-import { compact, counted, whole } from "../core/format.js";
+import { counted, whole } from "../core/format.js";
 import { hits } from "../core/questions.js";
 import { figures } from "../parts/figures.js";
 import { notice } from "../parts/states.js";
@@ -13,8 +13,6 @@ import { table } from "../parts/table.js";
 
 /** How often the figures are read again, in milliseconds. */
 const REFRESH = 3000;
-
-const MOST_PARTS = 200;
 
 /** @type {View} */
 export const mesh = {
@@ -74,7 +72,7 @@ async function survey(context, last) {
       last ? route(last, peers) : "Search, and this shows which nodes were asked.",
     ),
     h("h2", {}, "Parts of ", value(info.corpus)),
-    ...parts(context, info, peers),
+    parts(context, info, peers),
   ];
 }
 
@@ -159,10 +157,6 @@ function parts({ state }, info, peers) {
     { label: "Tokens", number: (part) => part.tokens, minor: true },
     { label: "MB", number: (part) => part.bytes / 1e6, real: true, minor: true },
   ];
-  const rows = info.parts.toSorted((a, b) => lack(b) - lack(a)).slice(0, MOST_PARTS);
-  const rest = info.parts.length - rows.length;
-  return [
-    table({ state, rows, columns }),
-    rest > 0 && h("p", { class: "caption" }, `And ${compact(rest)} more.`),
-  ];
+  const rows = info.parts.toSorted((a, b) => lack(b) - lack(a));
+  return table({ state, rows, columns });
 }

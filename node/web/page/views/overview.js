@@ -87,7 +87,7 @@ async function offerExamples(context, list) {
   });
   for (const { search, count, item } of cards) {
     const answer = await ask({ command: "count", parameters: hits(search) }, context.signal);
-    if (answer.hits) fill(count, counted(answer.hits, "hit"));
+    if (answer.hits) fill(count, counted(answer.hits, "hit"), !answer.complete && ", incomplete");
     else item.remove();
   }
 }
