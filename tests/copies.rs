@@ -219,6 +219,22 @@ fn a_node_that_cannot_store_is_named_or_passed_over_and_a_retry_works() {
 }
 
 #[test]
+fn a_node_that_cannot_store_a_record_is_named_or_passed_over() {
+    let sandbox = Sandbox::new();
+    let nodes = sandbox.mesh(3);
+    let obstacle = nodes[1].folder.data.join("catalogue");
+    std::os::unix::fs::symlink(sandbox.path("unmounted"), &obstacle).unwrap();
+    add_parts(&nodes[0].folder, 2);
+    nodes[0].folder.json(&["spread", "c", "--copies=2"]);
+    assert_eq!(counts(&nodes), [2, 0, 2]);
+    let error = nodes[0].folder.fails(1, &["spread", "c", "--copies=3"]);
+    assert!(error.contains("node1") && error.contains("cannot store"), "{error}");
+    fs::remove_file(obstacle).unwrap();
+    nodes[0].folder.json(&["spread", "c", "--copies=3"]);
+    assert_eq!(counts(&nodes), [2, 2, 2]);
+}
+
+#[test]
 fn damage_is_not_copied() {
     let sandbox = Sandbox::new();
     let nodes = sandbox.mesh(2);

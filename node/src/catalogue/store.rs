@@ -31,6 +31,8 @@ struct Seen {
     ledger: Arc<Ledger>,
     /// Whether the last look found all. What has been read cannot be lost to this process.
     is_whole: bool,
+    /// The last record that could not be written, and why.
+    unstored: Option<(Id, Error)>,
 }
 
 /// How each record that should be here is not.
@@ -142,11 +144,18 @@ impl Catalogue {
         Record::from_file("a record from a peer", file)?;
         let (id, path) = (Id::of(file), self.path(Id::of(file)));
         if disk::read(&path)?.as_deref() != Some(file) {
-            disk::write(&path, file)?;
+            let note = |error: &Error| self.seen.lock().unstored = Some((id, error.clone()));
+            disk::write(&path, file).inspect_err(note)?;
             // The record stands without it, and the next sweep tries again.
             disk::touch(&self.receipt(id)).ok();
         }
         Ok(())
+    }
+
+    /// Why a record that this process was given is not here.
+    pub fn trouble(&self) -> Option<Error> {
+        let (id, error) = self.seen.lock().unstored.clone()?;
+        (!self.path(id).exists()).then_some(error)
     }
 
     /// Makes sure that a power cut cannot take back any record of `ledger`, whose writer may have

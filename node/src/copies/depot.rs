@@ -117,8 +117,11 @@ impl Depot {
 
     /// Any new record, such as that of another `spread`, gives this node a fresh chance.
     pub(super) fn trouble(&self) -> Result<Option<Error>> {
-        let Some((digest, error)) = self.trouble.lock().clone() else { return Ok(None) };
-        Ok((self.folder.catalogue.read()?.digest == digest).then_some(error))
+        let catalogue = &self.folder.catalogue;
+        match self.trouble.lock().clone() {
+            Some((digest, error)) if catalogue.read()?.digest == digest => Ok(Some(error)),
+            _ => Ok(catalogue.trouble()),
+        }
     }
 
     pub(super) fn forget_trouble(&self) {
