@@ -18,6 +18,7 @@ mod input;
 mod installing;
 mod layouts;
 mod limits;
+mod losses;
 mod manual;
 mod matching;
 mod membership;

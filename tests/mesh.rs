@@ -122,8 +122,11 @@ fn folder_with_a_dropped_part() -> Folder {
 fn a_restore_does_not_put_old_content_beside_new() {
     let folder = folder_with_a_dropped_part();
     add_words(&folder, "a.vert", "corrected");
-    folder.fails(2, &["restore", "c"]);
+    assert!(folder.fails(2, &["restore", "c"]).contains("a.vert again"));
     assert_eq!(words(&folder, "c"), "corrected");
+    folder.json(&["remove", "c", "a.vert"]);
+    folder.json(&["restore", "c"]);
+    assert_eq!(words(&folder, "c"), "a b");
 }
 
 #[test]
@@ -138,9 +141,10 @@ fn a_removal_after_a_restore_leaves_no_old_part() {
 #[test]
 fn a_removal_deletes_dropped_sources_if_it_names_them_all() {
     let folder = folder_with_a_dropped_part();
-    assert!(folder.fails(2, &["remove", "c", "a.vert"]).contains("along with others"));
+    add_words(&folder, "live.vert", "live");
+    assert!(folder.fails(2, &["remove", "c", "live.vert", "a.vert"]).contains("along with others"));
     assert_eq!(files(&folder, "aside").len(), 1);
-    assert_eq!(folder.json(&["remove", "c"])["removed"].as_array().unwrap().len(), 2);
+    assert_eq!(folder.json(&["remove", "c"])["removed"].as_array().unwrap().len(), 3);
     assert!(files(&folder, "aside").is_empty());
     folder.fails(2, &["restore", "c"]);
 }

@@ -82,6 +82,15 @@ impl Ledger {
         self.slots().filter(move |slot| !draining && slot.belongs_to(me))
     }
 
+    /// The parts, dropped ones too, that the folder `me` holds only as they were before a removal.
+    pub fn outdated(&self, me: PeerId, held: &HashSet<PartId>) -> Vec<Slot<'_>> {
+        let slots = self.all().flat_map(|listing| {
+            listing.batches.iter().chain(&listing.dropped).flat_map(|it| it.slots(listing.id))
+        });
+        let own = slots.filter(|slot| slot.owner == me || slot.hosts.contains(&me));
+        own.filter(|slot| !held.contains(&slot.part.id) && slot.has_former(held)).collect()
+    }
+
     pub fn get(&self, corpus: Id) -> Option<&Listing> {
         self.corpora.get(&self.resolve(corpus))
     }
@@ -134,9 +143,9 @@ impl Ledger {
         if self.all().any(|listing| listing.unreadable) {
             return Vec::new();
         }
-        let awaited = self.duties(me).filter(|it| it.owner != me && !held.contains(&it.part.id));
-        let kept: Vec<_> = awaited.flat_map(|slot| slot.former).collect();
-        kept.into_iter().for_each(|part| _ = held.remove(part));
+        for old in self.outdated(me, &held).into_iter().flat_map(|slot| slot.former) {
+            held.remove(&old.id);
+        }
         for part in self.live().flat_map(Listing::parts) {
             held.remove(&part.id);
         }
@@ -187,8 +196,7 @@ impl Ledger {
             }
             Some(Change::Drop { batch, sources }) => {
                 if let Some(added) = listing.batches.iter_mut().find(|it| it.record == batch) {
-                    let taken = added.batch.split_off(sources);
-                    listing.dropped.push(Added::new(added.record, added.owner, taken));
+                    listing.dropped.push(added.split_off(sources));
                 }
             }
             Some(Change::Merge { from }) => self.merge(record.corpus, from),
@@ -214,9 +222,9 @@ impl Ledger {
         for added in listing.batches.iter_mut().chain(&mut listing.dropped) {
             if added.record == removal.batch && added.owner == record.author {
                 for number in removal.swaps.keys() {
-                    let old = added.batch.parts.get(number).map(|part| part.id);
-                    added.former.entry(*number).or_default().extend(old);
-                    removed.extend(old);
+                    let old = added.batch.parts.get(number);
+                    added.former.entry(*number).or_default().extend(old.cloned().map(Arc::new));
+                    removed.extend(old.map(|part| part.id));
                 }
                 added.batch.remove(removal);
             }

@@ -1,6 +1,7 @@
 //! One corpus as the catalogue has it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use libp2p::PeerId;
 use sirenia_corpus::question::Selection;
@@ -35,7 +36,7 @@ pub(crate) struct Added {
     /// The nodes that were ever asked to hold each part, by its number.
     pub hosts: BTreeMap<u32, BTreeSet<PeerId>>,
     /// The parts that each one was rebuilt from.
-    pub former: BTreeMap<u32, Vec<PartId>>,
+    pub former: BTreeMap<u32, Vec<Arc<Placed>>>,
 }
 
 /// A part at its place in a batch, with the copies that are wished for it.
@@ -48,13 +49,34 @@ pub(crate) struct Slot<'a> {
     pub owner: PeerId,
     pub wish: Option<&'a Wish>,
     pub hosts: &'a BTreeSet<PeerId>,
-    pub former: &'a [PartId],
+    pub former: &'a [Arc<Placed>],
+    pub schema: &'a Schema,
 }
 
 impl Added {
     pub fn new(record: Id, owner: PeerId, batch: Batch) -> Self {
         let (wish, hosts, former) = Default::default();
         Self { record, owner, batch, wish, hosts, former }
+    }
+
+    /// Takes out `sources` as [`Batch::split_off`] does, with what is known of their parts.
+    pub fn split_off(&mut self, sources: BTreeSet<u32>) -> Self {
+        let (hosts, former) = (self.hosts.clone(), self.former.clone());
+        Self { hosts, former, ..Self::new(self.record, self.owner, self.batch.split_off(sources)) }
+    }
+
+    pub fn slots(&self, corpus: Id) -> impl Iterator<Item = Slot<'_>> {
+        static NONE: BTreeSet<PeerId> = BTreeSet::new();
+        self.batch.parts.iter().map(move |(number, part)| Slot {
+            corpus,
+            key: (self.record, *number),
+            part,
+            owner: self.owner,
+            wish: self.wish.as_ref(),
+            hosts: self.hosts.get(number).unwrap_or(&NONE),
+            former: self.former.get(number).map_or(&[], Vec::as_slice),
+            schema: &self.batch.schema,
+        })
     }
 }
 
@@ -66,7 +88,13 @@ impl Slot<'_> {
 
     /// Whether the catalogue asks this folder to hold it.
     pub fn belongs_to(&self, folder: PeerId) -> bool {
-        self.owner == folder || self.hosts.contains(&folder)
+        let is_allowed = self.wish.is_some_and(|wish| wish.allows(folder));
+        self.owner == folder || (is_allowed && self.hosts.contains(&folder))
+    }
+
+    /// Whether a part that it was rebuilt from is among these.
+    pub fn has_former(&self, parts: &HashSet<PartId>) -> bool {
+        self.former.iter().any(|old| parts.contains(&old.id))
     }
 }
 
@@ -81,18 +109,7 @@ impl Listing {
 
     /// The parts in order, as [`parts`](Self::parts) has them.
     pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
-        static NONE: BTreeSet<PeerId> = BTreeSet::new();
-        self.batches.iter().flat_map(|added| {
-            added.batch.parts.iter().map(|(number, part)| Slot {
-                corpus: self.id,
-                key: (added.record, *number),
-                part,
-                owner: added.owner,
-                wish: added.wish.as_ref(),
-                hosts: added.hosts.get(number).unwrap_or(&NONE),
-                former: added.former.get(number).map_or(&[], Vec::as_slice),
-            })
-        })
+        self.batches.iter().flat_map(|added| added.slots(self.id))
     }
 
     pub fn sources(&self) -> impl Iterator<Item = (&Added, &Source)> {
@@ -136,6 +153,14 @@ impl Listing {
                 "what the folder of node {} added to {name} has another schema than the rest; \
                  run `sirenia remove {name}` there",
                 odd.owner
+            )));
+        }
+        if let Some(added) = self.batches.iter().find(|added| added.batch.has_removed_text()) {
+            let label = added.batch.sources.values().next().map(Source::label).unwrap_or_default();
+            return Err(Error::Usage(format!(
+                "the folder of node {} and a copy of it each removed sources from one part of {name}; \
+                 to rebuild that part run `sirenia remove {name} {label}` there, and add that file again",
+                added.owner
             )));
         }
         let mut first = HashMap::new();

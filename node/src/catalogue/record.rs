@@ -1,8 +1,9 @@
 //! The catalogue's records. This is a released format: a struct never changes, and a new kind of
 //! change is a new last variant of [`Change`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::Path;
 
 use libp2p::PeerId;
@@ -145,9 +146,31 @@ impl Placed {
     pub fn holds_any(&self, sources: &BTreeSet<u32>) -> bool {
         self.runs.iter().any(|(source, _)| sources.contains(source))
     }
+
+    pub fn sources(&self) -> HashSet<u32> {
+        self.runs.iter().map(|(source, _)| *source).collect()
+    }
+
+    /// Where the sources lie that are `chosen`.
+    pub fn ranges(&self, chosen: impl Fn(u32) -> bool) -> Vec<Range<u32>> {
+        let (mut ranges, mut start) = (Vec::new(), 0_u32);
+        for &(source, tokens) in &self.runs {
+            let end = start.saturating_add(tokens);
+            ranges.extend(chosen(source).then_some(start..end));
+            start = end;
+        }
+        ranges
+    }
 }
 
 impl Batch {
+    /// Whether a part has text that was removed. A folder and its backup, apart, can each take
+    /// another source out of one part, and only the later one's part is then left.
+    pub fn has_removed_text(&self) -> bool {
+        let mut runs = self.parts.values().flat_map(|part| &part.runs);
+        runs.any(|(source, _)| !self.sources.contains_key(source))
+    }
+
     /// Applies a removal. A part that was dropped meanwhile stays out.
     pub fn remove(&mut self, removal: &Removal) {
         self.sources.retain(|number, _| !removal.sources.contains(number));

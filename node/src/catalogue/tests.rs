@@ -191,6 +191,7 @@ fn only_its_own_folder_spreads_a_part_and_says_where_it_may_go() {
     };
     assert_eq!(hosts(1, &[]), [1, 1, 0]);
     assert_eq!(hosts(2, &[]), [0, 0, 0]);
+    assert_eq!(hosts(1, &[file(4, 1, CORPUS, &spread(id, &[3, 4], &[4]))]), [0, 1, 1]);
     let drain = |number, on| file(number, 2, Id::default(), &Change::Drain(on));
     assert_eq!(hosts(1, &[drain(4, true)]), [0, 1, 0]);
     assert_eq!(hosts(1, &[drain(4, true), drain(5, false)]), [1, 1, 0]);
@@ -207,7 +208,7 @@ fn a_host_keeps_a_rebuilt_part_until_it_has_the_new_one() {
         file(3, 1, CORPUS, &rewrite),
     ]);
     assert_eq!(ledger.duties(folder(2)).map(|slot| slot.part.id.0[0]).collect::<Vec<_>>(), [2]);
-    assert_eq!(retired(&ledger, 2, &[1]), BTreeMap::new());
+    assert!([1, 2].iter().all(|&me| retired(&ledger, me, &[1]).is_empty()));
     assert_eq!(retired(&ledger, 2, &[1, 2]), [(1, Fate::Removed)].into());
 }
 

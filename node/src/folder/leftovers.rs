@@ -40,7 +40,7 @@ impl Folder {
     /// `ledger` was read under the lock.
     pub(super) fn clear_leftovers(&self, ledger: &Ledger, lock: &WriteLock) -> Result<()> {
         drop(Staging::new(&self.parts, lock));
-        for dir in ["", "catalogue", "parts"] {
+        for dir in ["", "catalogue", "parts", "aside"] {
             disk::clear_temporaries(&self.path(dir))?;
         }
         if ledger.all().any(|listing| listing.unreadable) {

@@ -5,6 +5,7 @@ mod incoming;
 mod key;
 mod leftovers;
 mod parts;
+mod rebuild;
 mod secret;
 mod suspects;
 
@@ -133,14 +134,15 @@ impl Folder {
         File::open(self.path("read.lock")).ok().filter(|file| file.lock_shared().is_ok())
     }
 
-    /// Deletes leftovers and the parts that this folder removed, and sets aside dropped parts.
-    /// Returns false if a running question kept it from doing so.
+    /// Deletes leftovers, rebuilds or deletes the parts that removals touched, and sets aside dropped
+    /// parts. Returns false if a running question kept it from doing so.
     pub fn sweep(&self, lock: &WriteLock) -> Result<bool> {
         let path = self.path("read.lock");
         let readers = disk::lock_file(&path)?;
         let (ledger, me) = (self.catalogue.read()?, self.id()?);
         self.catalogue.confirm(&ledger)?;
         self.clear_leftovers(&ledger, lock)?;
+        self.parts.rebuild(&ledger, me)?;
         let retired = ledger.retired(me, self.parts.held()?);
         if !retired.is_empty() && !disk::taken(readers.try_lock(), &path)? {
             return Ok(false);
@@ -158,6 +160,7 @@ impl Folder {
             }
         }
         let aside = self.parts.aside();
+        aside.rebuild(&ledger, me)?;
         for (part, fate) in ledger.retired(me, aside.held()?) {
             if fate == Fate::Removed {
                 aside.delete(part)?;

@@ -23,7 +23,7 @@ use lease::Renewal;
 pub(crate) use leaves::Cache;
 use leaves::Leaves;
 
-use crate::catalogue::Listing;
+use crate::catalogue::{Listing, Slot};
 use crate::folder::Folder;
 use crate::index::Survey;
 use crate::mesh::{Card, Link};
@@ -226,9 +226,10 @@ impl Pinned {
     /// Whether parts are missing only because they were rebuilt, and have yet to reach their hosts.
     pub(crate) fn awaits_rebuilt(&self) -> bool {
         let missing: HashSet<_> = self.missing().into_iter().collect();
-        let is_held = |old: &PartId| self.survey().nodes.iter().any(|it| it.1.parts.contains(old));
+        let is_held =
+            |slot: &Slot| self.survey().nodes.iter().any(|it| slot.has_former(&it.1.parts));
         let mut slots = self.listing.slots().filter(|slot| missing.contains(&slot.part.id));
-        !missing.is_empty() && slots.all(|it| it.wish.is_some() && it.former.iter().any(is_held))
+        !missing.is_empty() && slots.all(|it| it.wish.is_some() && is_held(&it))
     }
 
     pub(crate) fn has_parts_of(&self, listing: &Listing) -> bool {

@@ -31,6 +31,7 @@ impl Session {
         let leaving = |added: &Added, number: u32| {
             added.owner == me && labels.contains(&label(&added.batch.sources[&number]))
         };
+        check_groups(&listings, leaving, &name)?;
         let staging = Staging::new(&self.folder.parts, &lock);
         let mut removed = Vec::new();
         for listing in listings {
@@ -46,12 +47,6 @@ impl Session {
             if !removals.is_empty() {
                 self.commit(listing, removals, None, &staging)?;
             }
-        }
-        if removed.is_empty() {
-            return Err(Error::Usage(format!(
-                "these sources were dropped from {name} along with others; name those too, or run \
-                 `sirenia restore {name}` first"
-            )));
         }
         self.sweep(&lock);
         self.copy_rebuilt(&ledger)?;
@@ -108,9 +103,10 @@ impl Session {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
         ledger.named(&name).next().ok_or_else(|| ledger.unknown(&name))?;
-        let (_lock, me) = (self.folder.lock()?, self.folder.id()?);
+        let (lock, me) = (self.folder.lock()?, self.folder.id()?);
+        self.sweep(&lock);
         let (parts, aside) = (&self.folder.parts, self.folder.parts.aside());
-        let mut restored = Vec::new();
+        let (mut restored, mut obstacle) = (Vec::new(), None);
         for (corpus, added) in
             ledger.named(&name).flat_map(|it| it.dropped.iter().map(|a| (it.id, a)))
         {
@@ -121,11 +117,18 @@ impl Session {
             let labels: HashSet<PathBuf> = own.map(|(_, source)| label(source)).collect();
             let known = |it: &Source| present.contains(&it.hash) || labels.contains(&label(it));
             let ids = || batch.parts.values().map(|part| part.id);
-            if batch.sources.is_empty()
-                || batch.sources.values().any(known)
+            if batch.sources.values().all(known)
                 || listing.schema().is_some_and(|schema| *schema != batch.schema)
                 || !ids().all(|id| aside.verify(id).or_else(|_| parts.verify(id)).is_ok())
             {
+                continue;
+            }
+            if let Some(source) = batch.sources.values().find(|it| known(it)) {
+                obstacle = Some(Error::Usage(format!(
+                    "sources that were dropped together are restored together, and {name} has {} \
+                     again; remove that first",
+                    source.label()
+                )));
                 continue;
             }
             parts.take(&aside, ids().filter(|&id| aside.verify(id).is_ok()))?;
@@ -134,10 +137,11 @@ impl Session {
             restored.extend(batch.sources.values().map(|source| SourceInfo::new(me, source)));
         }
         if restored.is_empty() {
-            return Err(Error::Usage(format!(
+            return Err(obstacle.unwrap_or(Error::Usage(format!(
                 "this folder has no intact dropped sources that {name} lacks and that fit its schema"
-            )));
+            ))));
         }
+        obstacle.iter().for_each(|error| tracing::warn!("{error}"));
         Ok(restored)
     }
 
@@ -179,6 +183,29 @@ impl Session {
 /// The batches of a corpus, and those that were dropped from it.
 fn batches(listing: &Listing) -> impl Iterator<Item = &Added> {
     listing.batches.iter().chain(&listing.dropped)
+}
+
+/// Refuses to pass over a source that is `leaving` but lies only among dropped ones that are not.
+fn check_groups(
+    listings: &[&Listing],
+    leaving: impl Fn(&Added, u32) -> bool,
+    corpus: &str,
+) -> Result<()> {
+    let named = |added: &Added| -> Vec<PathBuf> {
+        let sources = added.batch.sources.iter().filter(|(number, _)| leaving(added, **number));
+        sources.map(|(_, source)| label(source)).collect()
+    };
+    let live: HashSet<_> = listings.iter().flat_map(|it| &it.batches).flat_map(named).collect();
+    let groups = listings.iter().flat_map(|it| &it.dropped).map(|it| (it, named(it)));
+    let partly = groups.filter(|(added, named)| named.len() < added.batch.sources.len());
+    match partly.flat_map(|(_, named)| named).find(|label| !live.contains(label)) {
+        None => Ok(()),
+        Some(label) => Err(Error::Usage(format!(
+            "{} was dropped from {corpus} along with others; name those too, or run \
+             `sirenia restore {corpus}` first",
+            label.display()
+        ))),
+    }
 }
 
 fn label(source: &Source) -> PathBuf {
@@ -251,17 +278,13 @@ pub(super) fn strip(
     staging: &Staging,
 ) -> Result<Removal> {
     let mut swaps = BTreeMap::new();
-    for (&number, old) in batch.parts.iter().filter(|(_, part)| part.holds_any(&sources)) {
-        let (mut ranges, mut runs, mut start) = (Vec::new(), Vec::new(), 0_u32);
-        for &(source, tokens) in &old.runs {
-            let end = start.saturating_add(tokens);
-            if sources.contains(&source) {
-                ranges.push(start..end)
-            } else {
-                runs.push((source, tokens))
-            }
-            start = end;
+    let is_gone = |source| sources.contains(&source) || !batch.sources.contains_key(&source);
+    for (&number, old) in &batch.parts {
+        let ranges = old.ranges(is_gone);
+        if ranges.is_empty() {
+            continue;
         }
+        let runs: Vec<_> = old.runs.iter().copied().filter(|run| !is_gone(run.0)).collect();
         let mut swap = None;
         if !runs.is_empty() {
             // Damage must not be copied into a part with a good checksum.

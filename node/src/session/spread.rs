@@ -79,18 +79,23 @@ impl Session {
     /// Marks this folder's node as leaving, and waits until other nodes hold all the copies that
     /// are wished of its parts, and one has its records. Nothing is deleted.
     pub fn drain(&self, progress: impl FnMut(Copying)) -> Result<Copying> {
+        self.sync(|_| true)?;
+        self.sweep_if_idle();
         let (ledger, mut standing) = self.fresh_standing()?;
         let (me, held) = (self.folder.id()?, self.folder.parts.held()?);
         ledger.live().try_for_each(|listing| listing.check_readable())?;
-        let unspread = ledger.slots().find(|slot| slot.owner == me && slot.wish.is_none());
+        let is_here = |slot: &Slot| held.contains(&slot.part.id) || slot.has_former(&held);
+        let stays = |node| node != me && !standing.draining.contains(&node);
+        let is_last = |slot: &Slot| is_here(slot) && !standing.holders(slot.part.id).any(stays);
+        let unspread =
+            ledger.slots().find(|it| it.wish.is_none() && (it.owner == me || is_last(it)));
         if let Some(name) = unspread.map(|slot| corpus_name(&ledger, &slot)) {
             return Err(Error::Usage(format!(
-                "this folder has added text to {name} that is not spread, and would be lost to the \
-                 mesh; first run `sirenia spread {name} --copies N`, or remove it"
+                "this folder has text of {name} that is not spread, and would be lost to the mesh; \
+                 where it was added, first run `sirenia spread {name} --copies N`, or remove it"
             )));
         }
-        let chosen =
-            |slot: &Slot| slot.wish.is_some() && (slot.owner == me || held.contains(&slot.part.id));
+        let chosen = |slot: &Slot| slot.wish.is_some() && (slot.owner == me || is_here(slot));
         let goal = Goal { chosen: &chosen, allowed_only: false };
         let changed = standing.draining.insert(me);
         let slots: Vec<_> = ledger.slots().collect();
@@ -253,11 +258,16 @@ fn too_few(corpus: &str, slot: &Slot, able: usize, standing: &Standing) -> Error
             "{corpus} was spread under another mesh key; run `sirenia spread` again where it was added"
         ));
     }
-    let names: Vec<_> = among.iter().map(|host| host.name.as_str()).collect();
-    let among = if names.is_empty() { String::new() } else { format!(" of {}", names.join(", ")) };
     let (copies, nodes) = (slot.copies(), if slot.copies() == 1 { "node" } else { "nodes" });
+    if !among.is_empty() {
+        let names = Vec::from_iter(among.iter().map(|host| host.name.as_str())).join(", ");
+        return Error::Usage(format!(
+            "{corpus} is to be held by {copies} of {names}, but only {able} can be reached and will \
+             stay; start the others, or run `sirenia spread` with another --to where it was added"
+        ));
+    }
     Error::Usage(format!(
-        "{corpus} is to be held by {copies} {nodes}{among}, but only {able} can be reached and will \
+        "{corpus} is to be held by {copies} {nodes}, but only {able} can be reached and will \
          stay; start more with `sirenia node`, or ask for fewer where it was added, with \
          `sirenia spread {corpus} --copies {}`, which deletes no copy",
         able.max(1)

@@ -12,7 +12,7 @@ use crate::catalogue::{Ledger, Listing};
 
 /// How often a pin starts again because the catalogue has changed.
 const MOST_FRESH_STARTS: usize = 8;
-/// How long it waits for a folder with no node to send a part that it has rebuilt.
+/// How long it waits for hosts to rebuild a part after a removal.
 const ARRIVAL: Duration = Duration::from_secs(5);
 
 impl Session {
