@@ -83,8 +83,9 @@ fn rows_that_are_cut_short_never_look_whole() {
     let killed = corpus.folder.spawn(&[&args[..], &["--output", "out.json"]].concat());
     let cut = corpus.folder.spawn(&args);
     wait_for("the first rows", || cut.stdout().contains("\"start\"").then_some(()));
+    // Not SIGINT, which is ignored by all that a background job starts.
     for process in [&killed, &cut] {
-        process.signal(Signal::INT);
+        process.signal(Signal::TERM);
     }
     assert!(!killed.wait().status.success() && !corpus.folder.sandbox.path("out.json").exists());
     assert!(serde_json::from_str::<serde_json::Value>(&cut.wait().stdout).is_err());
@@ -115,8 +116,8 @@ fn an_interrupt_and_a_timeout_stop_the_work_on_every_node() {
             wait_for("a node to work", || (node.process.ticks() > before + 15).then_some(()));
         }
         if options.is_empty() {
-            command.signal(Signal::INT);
-            assert_eq!(command.wait().status.signal(), Some(Signal::INT.as_raw()));
+            command.signal(Signal::TERM);
+            assert_eq!(command.wait().status.signal(), Some(Signal::TERM.as_raw()));
         } else {
             command.wait().expect(3);
         }
