@@ -1,12 +1,13 @@
 //! Keys, invitations, and how nodes find each other.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
 use crate::corpora::{add_words, words};
-use crate::harness::{Folder, Outcome, Sandbox, column, rows};
+use crate::harness::{Folder, Outcome, Sandbox, column, rows, wait_for};
 
 /// A folder of another user on another machine, as far as keys and run files go.
 pub fn stranger() -> Folder {
@@ -58,6 +59,24 @@ fn the_records_of_a_removed_corpus_need_consent_too() {
     assert!(join(&guest, &invitation, &[]).expect(2).stderr.contains("c (removed"));
     assert!(guest.fails(2, &["mesh", "invite"]).contains("c (removed"));
     join(&guest, &invitation, &["--share"]).expect(0);
+}
+
+#[test]
+fn a_command_that_outlasts_a_move_tells_the_old_mesh_nothing_of_the_new() {
+    let (host, guest) = (stranger(), stranger());
+    let old = Folder { key: None, ..guest.sandbox.folder("old") };
+    let _nodes = [&host, &old].map(|folder| folder.start_node(&[]));
+    add_words(&host, "secret.vert", "secret");
+    let (input, mut feed) = std::io::pipe().unwrap();
+    let add = guest.sandbox.spawn(guest.command(&["add", "mine", "-"]).stdin(input));
+    wait_for("the old mesh to be met", || guest.data.join("met").exists().then_some(()));
+    join(&guest, &host.text(&["mesh", "invite", "--share"]), &[]).expect(0);
+    assert_eq!(words(&guest, "c"), "secret");
+
+    feed.write_all(b"My own words.").unwrap();
+    drop(feed);
+    add.wait().expect(0);
+    assert!(rows(&old.json(&["list"])).is_empty());
 }
 
 #[test]

@@ -176,10 +176,23 @@ impl Mesh {
     }
 
     async fn on_disk<T: Send + 'static>(
-        &self,
+        self: &Arc<Self>,
         work: impl FnOnce(&Folder) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let folder = self.folder.clone();
-        off_thread(None, move || work(&folder)).await
+        let mesh = self.clone();
+        off_thread(None, move || mesh.as_member(|| work(&mesh.folder))).await
+    }
+
+    /// Does `work` on the catalogue, unless the folder has moved to another mesh before it ends.
+    /// Records would otherwise pass from one mesh to the other.
+    pub(super) fn as_member<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let check = || match self.folder.own_key()? {
+            Some(key) if key != self.key => {
+                Err(Error::io("cannot exchange records", "the folder has left this mesh"))
+            }
+            _ => Ok(()),
+        };
+        check()?;
+        work().and_then(|done| check().map(|()| done))
     }
 }

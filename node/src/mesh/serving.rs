@@ -218,7 +218,10 @@ impl Serving {
         let (mesh, service, line) = (self.mesh.clone(), self.service.clone(), self.line.clone());
         let begin = std::iter::once_with(move || match request {
             Request::Hello(caller) => mesh.status(&*service, &line, caller),
-            Request::Record(_) => service.answer(request, budget).inspect(|_| mesh.stir()),
+            Request::Compare(_) => mesh.as_member(|| service.answer(request, budget)),
+            Request::Record(_) => {
+                mesh.as_member(|| service.answer(request, budget)).inspect(|_| mesh.stir())
+            }
             request => service.answer(request, budget),
         });
         let failed = |error| -> Reply { Box::new(std::iter::once(Err(error))) };
