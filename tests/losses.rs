@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::copies::held;
+use crate::copies::{add_parts, held};
 use crate::corpora::{add_words, files, words, write_words};
 use crate::harness::{Folder, Node, Sandbox, wait_for};
 
@@ -71,11 +71,38 @@ fn a_backup_from_before_a_removal_gives_the_text_that_remained() {
 }
 
 #[test]
+fn a_backup_with_no_node_follows_a_removal_too() {
+    let sandbox = Sandbox::new();
+    let (_nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
+    add_three(&owner);
+    let restored = backup(&owner);
+    owner.json(&["remove", "c", "a.vert"]);
+    restored.json(&["list"]);
+    restored.json(&["verify"]);
+    assert_eq!(words(&restored, "c"), "b c");
+}
+
+#[test]
+fn a_node_that_has_lost_a_record_is_passed_over_as_a_host() {
+    let sandbox = Sandbox::new();
+    let [broken, owner] = ["broken", "owner"].map(|name| sandbox.folder(name));
+    broken.json(&["add", "other", sandbox.write("other.vert", "x\n").to_str().unwrap()]);
+    fs::remove_file(&files(&broken, "catalogue")[0]).unwrap();
+    let (nodes, _broken) = (sandbox.mesh(2), broken.start_node(&[]));
+    add_parts(&owner, 3);
+    owner.json(&["spread", "c", "--copies=2"]);
+    assert!(nodes.iter().all(|node| held(&node.folder).len() == 3));
+}
+
+#[test]
 fn two_removals_from_one_part_never_bring_removed_text_back() {
     let sandbox = Sandbox::new();
     let (mut nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
-    add_three(&owner);
+    ["a", "b", "c", "d"].iter().for_each(|word| write_words(&owner, &format!("{word}.vert"), word));
+    owner.json(&["add", "c", "a.vert", "b.vert", "c.vert", "d.vert"]);
     let restored = backup(&owner);
+    // The removal that counts is then the one whose part is lost.
+    owner.json(&["save", "c", "query", "a"]);
     owner.json(&["remove", "c", "a.vert"]);
     let other = nodes.remove(0).stop();
     assert_eq!(restored.json(&["count", "c", "[]"])["synced"], false);
@@ -86,7 +113,7 @@ fn two_removals_from_one_part_never_bring_removed_text_back() {
     assert!(error.contains("sirenia remove c ") && error.contains("c.vert"), "{error}");
     restored.json(&["remove", "c", "c.vert"]);
     restored.json(&["add", "c", "c.vert"]);
-    assert_eq!(words(&restored, "c"), "c");
+    assert_eq!(words(&restored, "c"), "d c");
 }
 
 #[test]

@@ -28,8 +28,8 @@ pub(crate) struct Copier {
     next_fetch: Instant,
     /// The suspects that have been read through, and are damaged.
     damaged: HashSet<PartId>,
-    /// The digest and the files after the last sweep.
-    swept: Option<(Id, HashSet<PartId>)>,
+    /// The digest and the files after the last sweep, and its time.
+    swept: Option<(Id, HashSet<PartId>, Instant)>,
 }
 
 impl Copier {
@@ -60,6 +60,8 @@ impl Copier {
         if wanted.is_empty() {
             self.depot.forget_trouble();
         } else if now >= self.next_fetch {
+            // A part that could not be rebuilt here gets another try.
+            self.swept.take_if(|swept| swept.2.elapsed() >= TROUBLE_PAUSE);
             let outcome = self.fetch(&ledger, wanted.into_values());
             let waited = self.world.1.elapsed().min(MOST_PAUSE);
             self.next_fetch = Instant::now() + if outcome.is_ok() { waited } else { TROUBLE_PAUSE };
@@ -73,7 +75,7 @@ impl Copier {
         if self.swept.as_ref().is_none_or(|swept| (swept.0, &swept.1) != (digest, held))
             && let Some(lock) = folder.try_lock()?
         {
-            self.swept = folder.sweep(&lock)?.then(|| (digest, held.clone()));
+            self.swept = folder.sweep(&lock)?.then(|| (digest, held.clone(), Instant::now()));
         }
         Ok(())
     }

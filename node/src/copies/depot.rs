@@ -67,7 +67,7 @@ impl Depot {
             PartRequest::Stock => {
                 return reply_with(&Stock {
                     parts: self.folder.sound()?,
-                    trouble: self.trouble()?,
+                    trouble: self.trouble(),
                     reach: self.reach.lock().clone(),
                 });
             }
@@ -116,11 +116,12 @@ impl Depot {
     }
 
     /// Any new record, such as that of another `spread`, gives this node a fresh chance.
-    pub(super) fn trouble(&self) -> Result<Option<Error>> {
+    pub(super) fn trouble(&self) -> Option<Error> {
         let catalogue = &self.folder.catalogue;
-        match self.trouble.lock().clone() {
-            Some((digest, error)) if catalogue.read()?.digest == digest => Ok(Some(error)),
-            _ => Ok(catalogue.trouble()),
+        match (catalogue.read(), self.trouble.lock().clone()) {
+            (Err(error), _) => Some(error),
+            (Ok(ledger), Some((digest, error))) if ledger.digest == digest => Some(error),
+            _ => catalogue.trouble(),
         }
     }
 

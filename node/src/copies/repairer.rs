@@ -75,7 +75,7 @@ impl Repairer {
         let ledger = self.depot.folder.catalogue.read()?;
         let nodes: Vec<Host> = self.link.nodes().into_iter().map(Host::from).collect();
         let awaited = self.awaited(&ledger, nodes.iter());
-        let world = World { digest: ledger.digest, nodes, awaited, trouble: self.depot.trouble()? };
+        let world = World { digest: ledger.digest, nodes, awaited, trouble: self.depot.trouble() };
         if world != self.world {
             self.world = world;
             let before = self.world.nodes.iter().take_while(|it| it.node != self.depot.me).count();

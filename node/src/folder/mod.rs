@@ -117,9 +117,9 @@ impl Folder {
         Ok(WriteLock { _file: disk::lock(&self.path("write.lock"))? })
     }
 
-    /// Whether its parts were ever locked for a change.
+    /// Whether it has parts, or they were ever locked for a change.
     pub fn was_changed(&self) -> bool {
-        self.path("write.lock").exists()
+        ["write.lock", "parts", "aside"].iter().any(|name| self.path(name).exists())
     }
 
     pub fn try_lock(&self) -> Result<Option<WriteLock>> {

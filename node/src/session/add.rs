@@ -106,7 +106,8 @@ impl Session {
 
         let leaving = |added: &Added, number| plan.leaving.contains(&(added.record, number));
         let removals = removals(&listing, leaving, &self.folder.parts, staging)?;
-        batch.remove(&strip(Id::default(), &batch, plan.known, &staging.parts, staging)?);
+        let staged = Added::new(Id::default(), me, batch.clone());
+        batch.remove(&strip(&staged, plan.known, &staging.parts, staging)?);
         let new = Some(batch).filter(|batch| !batch.sources.is_empty());
         if new.is_some() || !removals.is_empty() {
             self.commit(&listing, removals, new, staging)?;

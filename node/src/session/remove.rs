@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use sirenia_corpus::{Error, PartId, Result, build, nfc};
 
 use super::{Session, SourceInfo, checked_name};
-use crate::catalogue::{Added, Batch, Change, Listing, Placed, Removal, Source};
+use crate::catalogue::{Added, Change, Listing, Placed, Removal, Source};
 use crate::codec::Id;
 use crate::folder::{PartStore, Staging, WriteLock};
 
@@ -37,10 +37,10 @@ impl Session {
         for listing in listings {
             let mut removals = removals(listing, leaving, &self.folder.parts, &staging)?;
             removed.extend(SourceInfo::chosen(listing, leaving));
-            for added @ Added { record, batch, .. } in &listing.dropped {
+            for added @ Added { batch, .. } in &listing.dropped {
                 let sources: BTreeSet<u32> = batch.sources.keys().copied().collect();
                 if !sources.is_empty() && sources.iter().all(|&number| leaving(added, number)) {
-                    removals.push(strip(*record, batch, sources, &self.folder.parts, &staging)?);
+                    removals.push(strip(added, sources, &self.folder.parts, &staging)?);
                     removed.extend(batch.sources.values().map(|it| SourceInfo::new(me, it)));
                 }
             }
@@ -263,7 +263,7 @@ pub(super) fn removals(
         let numbers = added.batch.sources.keys().copied();
         let sources: BTreeSet<u32> = numbers.filter(|&number| leaving(added, number)).collect();
         if !sources.is_empty() {
-            removals.push(strip(added.record, &added.batch, sources, parts, staging)?);
+            removals.push(strip(added, sources, parts, staging)?);
         }
     }
     Ok(removals)
@@ -271,8 +271,7 @@ pub(super) fn removals(
 
 /// Takes `sources` out of one batch, whose parts lie in `parts`.
 pub(super) fn strip(
-    record: Id,
-    batch: &Batch,
+    Added { record, batch, former, .. }: &Added,
     sources: BTreeSet<u32>,
     parts: &PartStore,
     staging: &Staging,
@@ -280,17 +279,22 @@ pub(super) fn strip(
     let mut swaps = BTreeMap::new();
     let is_gone = |source| sources.contains(&source) || !batch.sources.contains_key(&source);
     for (&number, old) in &batch.parts {
-        let ranges = old.ranges(is_gone);
-        if ranges.is_empty() {
+        if !old.runs.iter().any(|run| is_gone(run.0)) {
             continue;
         }
         let runs: Vec<_> = old.runs.iter().copied().filter(|run| !is_gone(run.0)).collect();
         let mut swap = None;
         if !runs.is_empty() {
+            // A restored backup may have only an earlier part with the same text.
+            let earlier = former.get(&number).into_iter().flatten().rev().map(AsRef::as_ref);
+            let fits = |it: &&Placed| {
+                parts.path(it.id).exists() && it.runs.iter().filter(|run| !is_gone(run.0)).eq(&runs)
+            };
+            let old = [old].into_iter().chain(earlier).find(fits).unwrap_or(old);
             // Damage must not be copied into a part with a good checksum.
             parts.verify(old.id)?;
             if let Some(new) =
-                build::without(&batch.schema, &*parts.open(old.id)?, old.id, &ranges)?
+                build::without(&batch.schema, &*parts.open(old.id)?, old.id, &old.ranges(is_gone))?
             {
                 staging.put(&new)?;
                 let bytes = new.bytes.len() as u64;
@@ -299,5 +303,5 @@ pub(super) fn strip(
         }
         swaps.insert(number, swap);
     }
-    Ok(Removal { batch: record, sources, swaps })
+    Ok(Removal { batch: *record, sources, swaps })
 }

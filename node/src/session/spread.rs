@@ -51,6 +51,7 @@ impl Session {
         let (name, me) = (nfc(corpus), self.folder.id()?);
         let listing = self.sync_on(&name)?.find(&name)?.clone();
         listing.check_readable()?;
+        self.sweep_if_idle();
         let own = listing.batches.iter().filter(|added| added.owner == me);
         let batches: BTreeSet<Id> = own.map(|added| added.record).collect();
         if batches.is_empty() {
