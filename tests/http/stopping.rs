@@ -99,12 +99,15 @@ fn a_frozen_node_is_waited_for_once() {
 #[ignore = "waits half a minute"]
 fn stalled_clients_are_dropped_and_a_full_queue_says_when_to_come_back() {
     let limits =
-        ["--public=c", "--public-lines=3000", "--public-text=1000000000", "--public-seconds=99"];
+        ["--public=c", "--public-lines=40000", "--public-text=1000000000", "--public-seconds=99"];
     let (_node, client) = serve(&wordy(), &limits);
     let reader = client.with_token(None);
     let mut silent = TcpStream::connect(&client.address).unwrap();
     let mut bodiless = client.open("POST /api/list HTTP/1.1", "Content-Length: 10\r\n");
-    let mut stalled = [(); 2].map(|()| reader.open(&format!("{LONG}&limit=3000 HTTP/1.1"), ""));
+    // Each is more than the room for replies that are not yet sent.
+    let huge =
+        format!("GET /api/search?corpus=c&query={}&context=20&format=jsonl", encoded("[]{1,4}"));
+    let mut stalled = [(); 2].map(|()| reader.open(&format!("{huge} HTTP/1.1"), ""));
     wait_for("the reader's turns to be taken", || (client.metric(RUNNING) == 2.0).then_some(()));
     let mut queued = reader.open("GET /api/list HTTP/1.1", "Connection: close\r\n");
     // They read once more, and so outlast the question behind them.
