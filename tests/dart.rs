@@ -77,6 +77,29 @@ fn the_index_finds_a_capital_that_joins_its_accent_in_lower_case() {
 }
 
 #[test]
+fn a_turkish_capital_i_has_no_dot_in_lower_case_with_or_without_the_index() {
+    let sandbox = Sandbox::new();
+    let (owner, asker) = (sandbox.folder("owner"), sandbox.folder("asker"));
+    sandbox.write("words.txt", "ılık ILIK İLİK Isparta");
+    owner.text(&["add", "c", "words.txt", "--locale", "tr"]);
+    let check = |folder: &Folder| {
+        for (pattern, count) in [("ılık", 2), ("ILIK", 2), ("*lık", 2), ("ilik", 1), ("ı*", 3)]
+        {
+            assert_eq!(folder.json(&["count", "c", pattern])["hits"], count, "{pattern}");
+        }
+        assert_eq!(
+            column(&folder.json(&["words", "c", "I*"]), "key"),
+            json!([["ılık"], ["ısparta"]])
+        );
+        assert_eq!(folder.json(&["count", "c", "[]", "--having", "word/i", "ILIK"])["hits"], 2);
+    };
+    check(&owner);
+    let _node = owner.start_node(&[]);
+    asker.wait_until(&["info", "c"], |info| info["indexed_tokens"] == 4);
+    check(&asker);
+}
+
+#[test]
 fn a_corpus_and_its_word_list_give_the_same_balance() {
     let folder = Folder::alone();
     folder.sandbox.write("text.vert", (words().join("\n") + "\n") + &"the\n".repeat(5000));

@@ -193,7 +193,7 @@ mod tests {
     use super::*;
 
     fn words(text: &str, table: bool) -> Result<Vec<String>, Fault> {
-        keys(text, table, &Level::of_attributes(&[])).map(|(keys, _)| keys)
+        keys(text, table, &Level::of_attributes(&[], Default::default())).map(|(keys, _)| keys)
     }
 
     #[test]
@@ -236,7 +236,7 @@ mod tests {
             assert!(words(text, table).unwrap_err().0.is_some(), "{text:?}");
         }
         assert_eq!(words("word,count\n", true), Err((None, "it holds no keys".into())));
-        let levels = Level::of_attributes(&["lemma".into(), "tag".into()]);
+        let levels = Level::of_attributes(&["lemma".into(), "tag".into()], Default::default());
         assert_eq!(keys("Go\tVB\nplan\n", false, &levels).unwrap_err().0, Some(2));
         assert_eq!(keys("Go\tVB\n", false, &levels).unwrap().0, ["Go\tVB"]);
         assert_eq!(text(b"a\ncaf\xe9").unwrap_err().0, Some(2));

@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use regex::{Captures, Regex};
 
+use crate::schema::is_invisible;
+
 /// What catalogues and programs write for a date that nobody knows, in lower case and with only
 /// its letters and digits.
 const UNKNOWN: [&str; 13] = [
@@ -30,7 +32,8 @@ pub fn period(value: &str, step: u32) -> Option<i64> {
 
 /// The first and last year in which a date may lie. `3/5/90` and `before 1850` have none.
 pub fn years(value: &str) -> Option<RangeInclusive<i32>> {
-    let value = ComposingNormalizerBorrowed::new_nfkc().normalize(value).trim().to_lowercase();
+    let value: String = value.chars().filter(|&c| !is_invisible(c)).map(ascii_digit).collect();
+    let value = ComposingNormalizerBorrowed::new_nfkc().normalize(&value).trim().to_lowercase();
     let found = if let Some(number) = NUMBER.captures(&value) {
         vec![number_year(&number)?]
     } else if let Some(era) = ERA.captures(&value) {
@@ -45,6 +48,12 @@ pub fn years(value: &str) -> Option<RangeInclusive<i32>> {
     };
     let known = found.iter().all(|year| ![0, 9999].contains(year));
     known.then_some(*found.iter().min()?..=*found.iter().max()?)
+}
+
+/// Reads the Arabic, Persian, Devanagari and Bengali digits.
+fn ascii_digit(character: char) -> char {
+    let value = |zero: char| char::from_digit((character as u32).checked_sub(zero as u32)?, 10);
+    ['\u{660}', '\u{6f0}', '\u{966}', '\u{9e6}'].into_iter().find_map(value).unwrap_or(character)
 }
 
 fn pattern(text: &str) -> Regex {
@@ -63,10 +72,12 @@ static ERA: LazyLock<Regex> = LazyLock::new(|| {
         r"(?<bc>b\.?\s?c\.?(?:e\.?)?|v\.\s?chr\.?|av\.\s?j\.?-c\.?)|\s*(?:a\.?d|c\.?e)\.?)?$",
     ))
 });
-/// What leaves one end of a date open, or puts it before the year 1 in a way that is not read.
+/// What leaves one end of a date open, or puts it in an era that is not read: before the year 1, or
+/// of the Hijri or Buddhist calendar.
 static OPEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(?:before|after|pre|post|ante|since|until|vor|nach|avant|après|bce?|b\.c|chr)\b",
+        r"|(?:\b|[0-9])(?:a\.?h|b\.e|هـ?|هجري\w*|هجری|ش|พ\.ศ)\b|[0-9]{4}\s*be$",
         r"|[<>]|^[-–]|^\.\.|[0-9]\s*(?:[-–/]|/\.\.)$",
     ))
 });
@@ -150,7 +161,7 @@ mod tests {
             1990-05-03T10:30:00.1234+0200|1990-05-03 10:30|19900503T103000Z|3. 5. 1990|03.04.1990|\
             05/03/1990|3-May-1990|3 March 1990|March 3, 1990|3rd of May, 1990 at 9:05 PM|1990.03.04.|\
             Thu, 3 May 1990 10:30:00 +0200|Thu May 3 10:30:00 1990|19900503|19900000|19900503103000|\
-            03051990|199003|c. 1990|[1990?]|AD 1990|1990年3月4日|１９９０|3-5 May 1990|32874|32936.5|33238";
+            03051990|199003|c. 1990|[1990?]|AD 1990|1990年3月4日|１９９０|١٩٩٠|٣ شباط ١٩٩٠|3-5 May 1990|32874|32936.5|33238";
         for spelling in spellings.split('|') {
             assert_eq!(years(spelling), Some(1990..=1990), "{spelling}");
         }
@@ -173,7 +184,7 @@ mod tests {
     #[test]
     fn no_year_is_guessed() {
         let unclear = "05/03/90|3-May-90|200103|123456|636508800|before 1850|1850-|>1850|\
-            19th century|spring|15 March 1200 BC";
+            19th century|spring|15 March 1200 BC|1411 AH|1411/08/17 هـ|1370 ه.ش|2533 BE";
         for value in unclear.split('|') {
             assert_eq!((years(value), is_unknown(value)), (None, false), "{value}");
         }

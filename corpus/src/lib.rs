@@ -19,6 +19,7 @@
 mod answer;
 mod budget;
 pub mod build;
+mod casing;
 pub mod cql;
 mod dates;
 mod engine;
@@ -41,6 +42,7 @@ mod vector;
 
 pub use answer::{Answer, Cell, Head, Rows};
 pub use budget::Budget;
+pub use casing::Casing;
 pub use engine::{Engine, Explanation, KeywordStream};
 pub use error::{Error, Result};
 pub use holder::serve;
@@ -52,5 +54,5 @@ pub use part::{
 };
 pub use relay::relay;
 pub use round::Round;
-pub use schema::{Attribute, Schema, Shape, Structures, lower_case, nfc, pieces};
+pub use schema::{Attribute, Schema, Shape, Structures, nfc, pieces};
 pub use turns::{STACK_BYTES, Turns};

@@ -4,7 +4,7 @@ use icu_normalizer::properties::CanonicalCombiningClassMap;
 use serde::{Deserialize, Serialize};
 
 use crate::cql::{Pattern, PatternSpec};
-use crate::{PartId, Result, lower_case};
+use crate::{Casing, PartId, Result};
 
 /// The columns that have leaves.
 pub const INDEXED: [&str; 2] = ["word", "lemma"];
@@ -14,8 +14,8 @@ pub const INDEXED: [&str; 2] = ["word", "lemma"];
 pub struct Lookup {
     /// One of [`INDEXED`].
     pub column: String,
-    /// Whether the pattern is tried on the keyword's lower case.
-    pub lower: bool,
+    /// Given if the pattern is tried on the keyword's lower case.
+    pub lower: Option<Casing>,
     /// What decides whether a keyword matches.
     pub pattern: PatternSpec,
     /// Whether the keywords are wanted, or only the sum of their counts in each part.
@@ -51,21 +51,23 @@ impl Probes {
     }
 
     /// Where the keywords lie whose lower case these describe. Folding leaves `J̌` as two
-    /// characters where [`lower_case`] makes one, so such a letter cannot guide a look-up.
-    fn before_lowering(self) -> Self {
+    /// characters where lower case has one, and takes a Turkic `I` to `i`, so such letters cannot
+    /// guide a look-up.
+    fn before_lowering(self, casing: Casing) -> Self {
+        let unsure = |letter| lacks_capital(letter) || (casing, letter) == (Casing::Turkic, 'ı');
         let (prefixes, suffixes) = match self {
-            Self::Exact(values) if values.iter().any(|it| it.contains(lacks_capital)) => {
+            Self::Exact(values) if values.iter().any(|it| it.contains(unsure)) => {
                 (Some(values.clone()), Some(values))
             }
             Self::Ends { prefixes, suffixes } => (prefixes, suffixes),
             other => return other,
         };
-        let cut = |affixes: Vec<String>, sure: fn(&str) -> Option<&str>| {
+        let cut = |affixes: Vec<String>, sure: &dyn Fn(&str) -> Option<&str>| {
             affixes.iter().map(|it| sure(it).filter(|it| !it.is_empty()).map(Into::into)).collect()
         };
-        let prefixes = prefixes.and_then(|all| cut(all, |it| it.split(lacks_capital).next()));
+        let prefixes = prefixes.and_then(|all| cut(all, &|it| it.split(unsure).next()));
         let suffixes = suffixes.and_then(|all| {
-            cut(all, |it| Some(it.rsplit(lacks_capital).next()?.trim_start_matches(is_accent)))
+            cut(all, &|it| Some(it.rsplit(unsure).next()?.trim_start_matches(is_accent)))
         });
         if prefixes.is_none() && suffixes.is_none() {
             return Self::Infix;
@@ -87,7 +89,7 @@ fn is_accent(character: char) -> bool {
 #[derive(Clone, Debug)]
 pub struct KeywordTest {
     pattern: Pattern,
-    lower: bool,
+    lower: Option<Casing>,
 }
 
 impl Lookup {
@@ -101,13 +103,13 @@ impl KeywordTest {
     /// Where to look.
     pub fn probes(&self) -> Probes {
         let probes = Probes::of(&self.pattern);
-        if self.lower { probes.before_lowering() } else { probes }
+        if let Some(casing) = self.lower { probes.before_lowering(casing) } else { probes }
     }
 
     /// Whether a keyword, as it is stored, matches.
     pub fn matches(&self, keyword: &str) -> Result<bool> {
-        if self.lower {
-            self.pattern.matches(&lower_case(keyword))
+        if let Some(casing) = self.lower {
+            self.pattern.matches(&casing.lower(keyword))
         } else {
             self.pattern.matches(keyword)
         }

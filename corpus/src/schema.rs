@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Casing;
+
 /// What the first `add` fixes for a corpus.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema {
@@ -15,7 +17,7 @@ pub struct Schema {
     pub separators: BTreeMap<String, String>,
     /// The structure that nothing crosses. With none, each file is one document.
     pub document: Option<String>,
-    /// The BCP 47 tag that concordances are sorted by.
+    /// The BCP 47 tag that concordances are sorted by, and that lower case follows.
     pub locale: Option<String>,
     /// The attribute that a bare string tests, if it is not the word.
     pub default_attribute: Option<String>,
@@ -37,6 +39,11 @@ impl Schema {
     pub fn word(&self) -> &str {
         let named = self.columns.iter().find(|name| *name == "word");
         named.or(self.columns.first()).map_or("word", String::as_str)
+    }
+
+    /// How its text is put in lower case.
+    pub fn casing(&self) -> Casing {
+        Casing::of(self.locale.as_deref())
     }
 
     /// The stored attributes, then `lc` and `lemma_lc` unless columns have those names.
@@ -102,18 +109,10 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
     icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text)
 }
 
-/// The lower case that `lc` holds. Parts store it, so the rule is fixed. Turkish `İ` gives `i`,
-/// where Unicode's default adds a combining dot that nobody types. A capital and its accent become
-/// one character where only the lower case has one, as `J̌` gives `ǰ`.
-pub fn lower_case(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    if text.contains('İ') {
-        return text.replace('İ', "i").to_lowercase();
-    }
-    let lower = text.to_lowercase();
-    if let Cow::Owned(composed) = nfc(&lower) { composed } else { lower }
+/// Whether a character only steers hyphenation or the direction of writing.
+pub(crate) fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}'
+        | '\u{2060}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
 /// The distinct values within `value`, in byte order. Empty pieces are left out, so that the set

@@ -83,7 +83,7 @@ fn wait_for<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
 
 /// The tokens that the leaves count for a pattern.
 fn look_up(pinned: &Pinned, pattern: PatternSpec, keywords: bool) -> Option<u64> {
-    let lookup = Lookup { column: "word".into(), lower: false, pattern, keywords };
+    let lookup = Lookup { column: "word".into(), lower: None, pattern, keywords };
     let found = pinned.engine().holders.look_up(&lookup).unwrap()?;
     Some(found.entries.iter().flat_map(|entry| &entry.1).map(|pair| pair.1).sum())
 }

@@ -10,7 +10,7 @@ use super::assemble::Assembler;
 use super::filling::Cut;
 use super::sources::{Ledger, hash_documents};
 use super::{Built, Progress, lock};
-use crate::input::{Block, Chunk, Chunks, Inputs, Meta, Plan};
+use crate::input::{Block, Chunk, Chunks, Ids, Inputs, Meta, Plan};
 use crate::{Budget, Encoded, Error, Result, encode};
 
 /// The most memory for parts that are being filled or encoded, however large the budget is.
@@ -45,6 +45,7 @@ struct Pipeline<'a> {
 
 struct State<'a> {
     assembler: Assembler<'a>,
+    ids: Ids,
     meta: Option<Meta>,
     /// The chunk that is added next.
     turn: u64,
@@ -73,6 +74,7 @@ pub fn run(
         reader: Mutex::new((chunks, 0)),
         state: Mutex::new(State {
             assembler,
+            ids: Ids::default(),
             meta,
             turn: 0,
             tokens: 0,
@@ -163,6 +165,7 @@ impl<'a> Pipeline<'a> {
         let mut cuts = Vec::new();
         for block in blocks {
             let (chunk, mut block) = block?;
+            state.ids.number(&mut block, chunk.file, self.plan.file(chunk.file));
             if let Some(meta) = &mut state.meta {
                 meta.join(&mut block, self.plan.file(chunk.file))?;
             }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::cursor::{CURLY_QUOTES, Cursor, USE_STRAIGHT_QUOTES, admit, is_space};
-use crate::{Error, Result, Shape, lower_case, nfc};
+use crate::schema::is_invisible;
+use crate::{Error, Result, Shape, nfc};
 
 /// The English endings that tokenisers cut off with their apostrophe.
 const CLITICS: [&str; 7] = ["n't", "'s", "'re", "'ve", "'ll", "'d", "'m"];
@@ -32,7 +33,7 @@ pub fn expand(text: &str, shape: &Shape) -> Result<Option<String>> {
         return Err(Error::query(HALF_CQL, &text, at..at + 2));
     }
     let lemmas = shape.schema.attribute("lemma_lc").is_some();
-    let lower = lower_case(&text).replace('’', "'");
+    let lower = shape.schema.casing().lower(&text.replace(is_invisible, "")).replace('’', "'");
     let phrases: Vec<String> = phrases(&lower).iter().map(|words| phrase(words, lemmas)).collect();
     if phrases.is_empty() {
         return Err(Error::query("the query is empty", &text, 0..text.len()));

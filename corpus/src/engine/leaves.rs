@@ -8,7 +8,7 @@ use crate::cql::ast::{Query, Relation, Test, Token};
 use crate::cql::{Field, Pattern};
 use crate::lists::{Sorter, Stash};
 use crate::round::{Items, Table};
-use crate::{Found, INDEXED, Lookup, PartId, PartRef, Probes, Reply, Result, lower_case};
+use crate::{Found, INDEXED, Lookup, PartId, PartRef, Probes, Reply, Result};
 
 /// The most look-ups that are spent on skipping parts for one query.
 const LOOKUPS: usize = 6;
@@ -57,7 +57,7 @@ impl Inquiry<'_> {
             .filter(|column| INDEXED.contains(&column.as_str()))?;
         Some(Lookup {
             column: column.clone(),
-            lower: served.lower,
+            lower: served.lower.then(|| schema.casing()),
             pattern: pattern.spec().clone(),
             keywords,
         })
@@ -218,7 +218,7 @@ impl Inquiry<'_> {
                 .map(|&(part, count)| count * times.get(part as usize).unwrap_or(&0))
                 .sum();
             if count > 0 {
-                let key = if lookup.lower { lower_case(&keyword) } else { keyword };
+                let key = lookup.lower.map(|casing| casing.lower(&keyword)).unwrap_or(keyword);
                 sorter.push_numbers(key.as_bytes(), &[count, 0, 0, 0])?;
             }
         }

@@ -7,7 +7,7 @@ use crate::lists::{Merge, SEPARATOR, split_key};
 use crate::matching::Frequent;
 use crate::question::{Selection, Step};
 use crate::round::{HitId, Items, Mode, Reading, Sieve, Table, Task, Wanted};
-use crate::{Error, Lookup, PartRef, Result, lower_case, nfc};
+use crate::{Error, Lookup, PartRef, Result, nfc};
 
 /// A selection that is ready to be sent.
 pub struct Chosen {
@@ -168,8 +168,9 @@ impl Inquiry<'_> {
             Some(periods) => vec![periods],
             None => self.readings(criterion, chosen)?,
         };
+        let casing = self.shape().schema.casing();
         let values = value.splitn(levels.len(), '\t').zip(&levels).map(|(value, reading)| {
-            if self.is_lower(&reading.level) { lower_case(value) } else { value.into() }
+            if self.is_lower(&reading.level) { casing.lower(value) } else { value.into() }
         });
         let key = written_key(&values.collect::<Vec<_>>().join("\t"), levels.len());
         if split_key(&key).count() != levels.len() {

@@ -7,7 +7,7 @@ use crate::cql::Field;
 use crate::lists::{Merge, Order, SEPARATOR, Sums, decode, levels};
 use crate::question::{Page, Sort};
 use crate::round::{HitId, Items, Mode, Pivot, Reading, Sorted, Table, Task};
-use crate::{Answer, Cell, Error, Head, PartRef, Result, lower_case, nfc};
+use crate::{Answer, Casing, Cell, Error, Head, PartRef, Result, nfc};
 
 /// The most lines before a page that are sent and thrown away.
 const NEAR: u64 = 1000;
@@ -55,7 +55,7 @@ impl<'a> Inquiry<'a> {
         let (mut sorted, parts) = (self.sorted(&chosen, sort)?, &chosen.parts);
         let (order, mut before) = (Order::named(&sorted.collation)?, 0);
         if let Some(at) = &sort.at {
-            let pivot = typed_pivot(at, &sorted);
+            let pivot = typed_pivot(at, &sorted, self.shape().schema.casing());
             before = self.split(&sorted, vec![pivot.clone()], parts)?[0];
             (sorted.from, page.from) = (Some(pivot), page.from.saturating_add(before));
         }
@@ -173,13 +173,13 @@ fn first_letter(value: &str, order: &Order) -> String {
 }
 
 /// The place of a key that a user typed, with its parts apart by spaces.
-fn typed_pivot(text: &str, sorted: &Sorted) -> Pivot {
+fn typed_pivot(text: &str, sorted: &Sorted, casing: Casing) -> Pivot {
     let (text, first, mut key) = (nfc(text), &sorted.levels[0], Vec::new());
     let one_part = sorted.levels.len() == 1 && first.from == first.to
         || matches!(first.field, Field::Structure(..));
     for part in text.split(|letter| letter == '\t' || letter == ' ' && !one_part) {
         key.extend(
-            if first.lower { lower_case(part) } else { part.into() }.bytes().chain([SEPARATOR]),
+            if first.lower { casing.lower(part) } else { part.into() }.bytes().chain([SEPARATOR]),
         );
     }
     Pivot { key, hit: HitId::default() }

@@ -52,7 +52,7 @@ impl<'a> Inquiry<'a> {
             if examples.len() < EXAMPLES {
                 let cause = match dates::years(&value) {
                     Some(_) => "may lie in several periods; a larger step could hold it",
-                    None => "is ambiguous; write the year in full, as in 1990-03-04",
+                    None => "is ambiguous; write the Gregorian year in full, as in 1990-03-04",
                 };
                 examples.push(format!("{:?} {cause}", value.chars().take(60).collect::<String>()));
             }

@@ -10,7 +10,7 @@ use crate::cql::{self, Field, Pattern, PatternSpec};
 use crate::lists::{Row, SEPARATOR, levels, split_key};
 use crate::question::{Extras, Ngrams, Page, WordRank, Words};
 use crate::round::{Items, Reading, Table};
-use crate::{Answer, Cell, Error, Head, Result, lower_case, nfc};
+use crate::{Answer, Cell, Error, Head, Result, nfc};
 
 /// The longest n-gram.
 const LONGEST: u32 = 16;
@@ -115,7 +115,8 @@ impl<'a> Inquiry<'a> {
             self.shape().schema.attribute(&name(first)).is_some_and(|attribute| attribute.lower);
         let text = match words.regex {
             true => text.into_owned(),
-            false => cql::wildcards(&if lower { lower_case(&text) } else { text.into_owned() }),
+            false if lower => cql::wildcards(&self.shape().schema.casing().lower(&text)),
+            false => cql::wildcards(&text),
         };
         let pattern = Pattern::new(PatternSpec::Regex {
             text,

@@ -6,7 +6,7 @@ use super::scope::Patch;
 use crate::cql::{Anchor, Field, Level, Place};
 use crate::matching::{Hit, Hits, UNSET};
 use crate::part::{Column, Structure, TokenColumn};
-use crate::{Error, Part, Result, Shape, dates, lower_case};
+use crate::{Casing, Error, Part, Result, Shape, dates};
 
 /// In place of an id, for a key that has no first token.
 pub const NOTHING: u32 = u32::MAX;
@@ -142,7 +142,7 @@ pub struct Reader<'a> {
     pub values: Values<'a>,
     pub from: Spot,
     pub to: Spot,
-    lower: bool,
+    lower: Option<Casing>,
     reverse: bool,
     /// The years of a period, if values are read as dates.
     pub period: Option<u32>,
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
             values: Values::new(part, lowered.as_ref().unwrap_or(&level.field))?,
             from: Spot::new(&level.from, labels)?,
             to: Spot::new(&level.to, labels)?,
-            lower: level.lower && lowered.is_none(),
+            lower: (level.lower && lowered.is_none()).then(|| shape.schema.casing()),
             reverse: level.reverse,
             period: None,
         })
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
 
     /// Whether the strings of keys differ from the values read.
     pub fn transforms(&self) -> bool {
-        self.lower || self.reverse || self.period.is_some()
+        self.lower.is_some() || self.reverse || self.period.is_some()
     }
 
     #[inline(always)]
@@ -227,8 +227,8 @@ impl<'a> Reader<'a> {
 
     /// A value as it stands in a key.
     pub fn transform<'t>(&self, mut text: Cow<'t, str>) -> Cow<'t, str> {
-        if self.lower {
-            text = lower_case(&text).into();
+        if let Some(casing) = self.lower {
+            text = casing.lower(&text).into();
         }
         if self.reverse {
             text = text.chars().rev().collect();

@@ -60,8 +60,9 @@ fn document(
     };
     let mut attributes = Attributes::of(file);
     attributes.set("id", &format!("{}:{number}", file.id()))?;
-    let mut skip = || writer.note("a list that holds objects or lists is left out", number);
-    flatten("", &object, &mut attributes, &mut skip)?;
+    let mut own = Attributes::default();
+    flatten("", &object, &mut own, &mut |note| writer.note(note, number))?;
+    own.0.iter().try_for_each(|(name, value)| attributes.set(name, value))?;
     writer.open("doc", &attributes, number);
     let lines: Vec<&str> = text.lines().collect();
     write_paragraphs(writer, lines.iter().map(|&line| (line, number)), is_wrapped(&lines));
@@ -73,7 +74,7 @@ fn flatten(
     prefix: &str,
     object: &Object,
     attributes: &mut Attributes,
-    skip: &mut impl FnMut(),
+    note: &mut impl FnMut(&str),
 ) -> Result<(), String> {
     if prefix.len() > MAX_NAME {
         return Err(format!("the name of an attribute is longer than {MAX_NAME} bytes"));
@@ -81,15 +82,19 @@ fn flatten(
     for (name, &value) in object {
         let name = format!("{prefix}{name}");
         if value.get().starts_with('{') {
-            flatten(&format!("{name}_"), &read(&name, value)?, attributes, skip)?;
+            flatten(&format!("{name}_"), &read(&name, value)?, attributes, note)?;
             continue;
         }
         let items = if value.get().starts_with('[') { read(&name, value)? } else { vec![value] };
         if items.iter().any(|item| item.get().starts_with(['{', '['])) {
-            skip();
+            note("a list that holds objects or lists is left out");
         } else {
             let values: Result<Vec<_>, _> = items.iter().map(|item| scalar(&name, item)).collect();
+            let count = attributes.0.len();
             attributes.set(&name, &values?.join("|"))?;
+            if attributes.0.len() == count {
+                note("two fields give one attribute, and the last is kept");
+            }
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 //! stored like any others.
 
 use super::{Block, TagKind};
-use crate::{Strings, lower_case, nfc};
+use crate::{Casing, Strings, nfc};
 
 /// One of Manatee's internal functions. Lengths and places count characters, from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl Function {
     fn apply(&self, value: &str) -> String {
         let all_but = |count| value.chars().count().saturating_sub(count);
         match *self {
-            Self::Lower => lower_case(value),
+            Self::Lower => Casing::Usual.lower(value),
             Self::Upper => value.to_uppercase(),
             Self::First(count) => value.chars().take(count).collect(),
             Self::Last(count) => value.chars().skip(all_but(count)).collect(),

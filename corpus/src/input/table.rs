@@ -1,5 +1,6 @@
 //! The rows of a CSV, TSV or xlsx file, as text.
 
+use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
@@ -9,7 +10,8 @@ use super::join::KEYS;
 use super::open::{Unpacked, checked, is_also_utf8, unreadable};
 use super::writer::spellable;
 use super::{MAX_NAMES, Options, settle};
-use crate::{Error, Result};
+use crate::schema::is_invisible;
+use crate::{Casing, Error, Result};
 
 /// The most bytes in a table, stored or as text.
 const MAX_TABLE: usize = 256 << 20;
@@ -27,6 +29,7 @@ pub struct Row {
 impl Row {
     fn new<'a>(line: u64, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let mut cells: String = cells
+            .map(|cell| cell.replace(is_invisible, ""))
             .map(|cell| crate::nfc(whole_year(cell.trim())).replace(['\0', '\u{a0}'], " ") + "\0")
             .collect();
         cells.truncate(cells.trim_end_matches('\0').len());
@@ -50,7 +53,7 @@ impl Row {
 
 /// `Year of Birth` is the attribute `year_of_birth`.
 pub fn attribute(heading: &str) -> String {
-    if heading.is_empty() { String::new() } else { spellable(heading).to_lowercase() }
+    if heading.is_empty() { String::new() } else { Casing::Usual.lower(&spellable(heading)) }
 }
 
 /// Data frames and cells with a number format write the year 1990 as `1990.0` or `1990,00`.
@@ -113,24 +116,27 @@ fn too_large() -> String {
 fn delimited(text: &str) -> Result<Vec<Row>, (Option<u64>, String)> {
     // The reader counts line feeds alone, and only some of those in a row of blank lines.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Each row, and whether its quotes are closed.
     let rows = |separator| {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(separator);
         let records = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
         records.filter_map(|record| {
             let start = record.position()?;
-            let blank = text.as_bytes()[start.byte() as usize..]
-                .iter()
-                .take_while(|&&byte| byte == b'\n')
-                .count();
-            Row::new(start.line() + blank as u64, record.iter())
+            let rest = text.get(start.byte() as usize..)?;
+            let blank = rest.len() - rest.trim_start_matches('\n').len();
+            let row = Row::new(start.line() + blank as u64, record.iter())?;
+            // A cell's text is at most twice as long where it stands, with two quotes and a separator.
+            let most = blank + 2 * record.as_slice().len() + 3 * record.len();
+            let own = &rest[..rest.ceil_char_boundary(most)];
+            Some((row, record.iter().all(|cell| is_closed(cell, own))))
         })
     };
     // The separator is the one that gives the most rows one width, and of those the widest.
     let score = |&separator: &u8| {
         let widths: Vec<usize> = rows(separator)
             .take(FIRST_ROWS)
-            .map(|row| row.cells().count())
+            .map(|(row, _)| row.cells().count())
             .filter(|&it| it > 1)
             .collect();
         (
@@ -142,14 +148,14 @@ fn delimited(text: &str) -> Result<Vec<Row>, (Option<u64>, String)> {
         )
     };
     let separator = b"|,;\t".iter().copied().max_by_key(score).unwrap_or(b',');
-    let rows: Vec<Row> = rows(separator).collect();
-    // A quote that is never closed takes all later rows into one cell.
-    match rows.last() {
-        Some(last) if text.matches('"').count() % 2 == 1 && last.cells.contains('\n') => {
-            Err((Some(last.line), "a quote is not closed".into()))
-        }
-        _ => Ok(rows),
-    }
+    let open = |row: Row| (Some(row.line), "a quote is not closed".into());
+    rows(separator).map(|(row, closed)| if closed { Ok(row) } else { Err(open(row)) }).collect()
+}
+
+/// A quote that is left open takes later rows into its cell, up to any other quote. A cell that
+/// truly has several lines stands in `text` between two.
+fn is_closed(cell: &str, text: &str) -> bool {
+    !cell.contains('\n') || text.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
 }
 
 /// The rows of the first sheet that has a heading `id` or `file`, or else of the first that has a
@@ -160,7 +166,10 @@ fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut first, mut size) = (Vec::new(), 0);
     for name in book.sheet_names() {
-        let mut rows = Vec::new();
+        let merged = book.merge_cells_by_sheet_name(&name).map_err(unreadable)?;
+        // The last row of each cell that is merged with those below it, and then their values.
+        let merged: BTreeMap<_, _> = merged.iter().map(|it| (it.start, it.end.0)).collect();
+        let (mut rows, mut above) = (Vec::new(), BTreeMap::<usize, (u32, String)>::new());
         let mut reader = book.worksheet_cells_reader(&name).map_err(unreadable)?;
         let (mut line, mut cells) = (0, Vec::<String>::new());
         while let Some(cell) = reader.next_cell().map_err(unreadable)? {
@@ -171,7 +180,16 @@ fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
             if u64::from(row) + 1 != line {
                 rows.extend(Row::new(line, cells.iter().map(String::as_str)));
                 (line, cells) = (u64::from(row) + 1, Vec::new());
+                above.retain(|_, (last, _)| *last >= row);
+                for (&column, (_, value)) in &above {
+                    size += value.len() + 1;
+                    cells.resize(column, String::new());
+                    cells.push(value.clone());
+                }
             }
+            above.extend(
+                merged.get(&(row, column)).map(|&last| (column as usize, (last, value.clone()))),
+            );
             size += value.len() + 1;
             if size > MAX_TABLE || column as usize >= MAX_NAMES {
                 return Err(too_large());

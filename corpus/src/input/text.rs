@@ -8,6 +8,9 @@ use crate::Schema;
 /// Lines of more characters than this were not wrapped.
 const WIDEST_WRAP: usize = 160;
 
+pub const BROKEN_WORD: &str =
+    "a word that a hyphen breaks over two lines is one token, with the hyphen";
+
 /// Whether line breaks in text that starts with `lines` are mere spaces, so that only a blank line
 /// ends a paragraph. Otherwise every line is a paragraph.
 pub fn is_wrapped(lines: &[&str]) -> bool {
@@ -54,10 +57,7 @@ pub fn write_paragraphs<'a>(
         if paragraph.is_empty() {
             start = number;
         } else if breaks_word(&paragraph, line) {
-            writer.note(
-                "a word that a hyphen breaks over two lines is one token, with the hyphen",
-                number,
-            );
+            writer.note(BROKEN_WORD, number);
         } else if !paragraph.ends_with('\u{ad}') && !runs_on(&paragraph, line) {
             paragraph.push(' ');
         }
@@ -74,12 +74,12 @@ pub fn write_paragraphs<'a>(
 }
 
 /// Whether a line break stands in text that has no spaces, and so may lie inside a word.
-fn runs_on(before: &str, after: &str) -> bool {
+pub fn runs_on(before: &str, after: &str) -> bool {
     before.ends_with(is_unspaced) && after.starts_with(is_unspaced)
 }
 
 /// Whether a word goes on after a hyphen. It cannot be known whether the hyphen is the word's own.
-fn breaks_word(before: &str, after: &str) -> bool {
+pub fn breaks_word(before: &str, after: &str) -> bool {
     before.strip_suffix('-').is_some_and(|rest| rest.ends_with(char::is_alphabetic))
         && after.starts_with(char::is_alphabetic)
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::words::{Language, tokens};
 use super::{Block, Dictionary, File, MAX_NAME, MAX_NAMES, TagKind, Tagging};
+use crate::schema::is_invisible;
 use crate::{Schema, nfc};
 
 /// The attributes of a tag that is being put together.
@@ -54,7 +55,7 @@ pub fn spellable(name: &str) -> String {
 /// Text in NFC with no invisible marks, and one plain space for all that parts words.
 pub fn clean(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
-    for c in text.chars().filter(|c| !matches!(c, '\u{ad}' | '\u{feff}')) {
+    for c in text.chars().filter(|c| !is_invisible(*c)) {
         if !(c.is_whitespace() || c.is_control() || c == '\u{200b}') {
             spaced.push(c);
         } else if !spaced.ends_with(' ') {

@@ -11,7 +11,7 @@ use super::postings::PostingsAt;
 use super::searchable::SearchableAt;
 use super::structure::StructureAt;
 use super::{Draft, PartId, Strings, StructureSummary, Summary};
-use crate::{Schema, lower_case};
+use crate::Schema;
 
 /// A column may always join a layer that then has at most one row for so many tokens.
 const TOKENS_PER_CHEAP_ROW: usize = 16;
@@ -205,8 +205,8 @@ impl LayerPlan {
                     separator,
                 );
             }
-            let mut lowered = Strings::default();
-            column.values.iter().for_each(|value| lowered.push(&lower_case(value)));
+            let (mut lowered, casing) = (Strings::default(), schema.casing());
+            column.values.iter().for_each(|value| lowered.push(&casing.lower(value)));
             let lower = Coded::new(lowered.iter());
             let value_of: Vec<u32> = value_of.map(|value| lower.ids[value as usize]).collect();
             ColumnAt::write(file, &attribute.name, &lower.values, &value_of, separator)

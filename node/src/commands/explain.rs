@@ -123,7 +123,7 @@ fn spelled_lookup(lookup: &Lookup) -> String {
         PatternSpec::AtMost(value) => format!("is at most {value}"),
         PatternSpec::AtLeast(value) => format!("is at least {value}"),
     };
-    let case = if lookup.lower { " in lower case" } else { "" };
+    let case = if lookup.lower.is_some() { " in lower case" } else { "" };
     let rest = if test.chars().count() > MOST_SHOWN { "…" } else { "" };
     format!("{}{case} {test:.MOST_SHOWN$}{rest}", lookup.column)
 }

@@ -204,7 +204,7 @@ impl Ask for Colloc {
                 Rank::Count => CollocRank::Count,
                 Rank::Freq => CollocRank::Freq,
             },
-            filter: self.filter.rows(3, corpora, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(3, corpora, || Ok(self.attributes.levels(corpora)))?,
         };
         Ok(Operation::Colloc(self.hits.select(&corpora.focus, None)?, colloc))
     }

@@ -27,8 +27,8 @@ impl Attributes {
         names(&self.attr)
     }
 
-    pub fn levels(&self) -> Vec<Level> {
-        Level::of_attributes(&self.names())
+    pub fn levels(&self, corpora: &Corpora) -> Vec<Level> {
+        Level::of_attributes(&self.names(), corpora.focus.engine().corpus.shape.schema.casing())
     }
 }
 
@@ -167,7 +167,7 @@ impl Ask for Words {
                 WordOrder::Key => WordRank::Key,
                 WordOrder::Ending => WordRank::Ending,
             },
-            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels(corpora)))?,
         }))
     }
 }
@@ -190,7 +190,7 @@ impl Runs {
             attributes: self.attributes.names(),
             sizes: sizes.clone(),
             inside: self.inside.clone(),
-            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels()))?,
+            filter: self.filter.rows(1, corpora, || Ok(self.attributes.levels(corpora)))?,
         })
     }
 }

@@ -72,7 +72,7 @@ impl Target {
         let probe = table.route(&sirenia_dart::Lookup::Prefix(String::new())).unwrap().probe;
         let pattern =
             PatternSpec::Regex { text: "w1.*".into(), ignore_case: true, ignore_diacritics: false };
-        let lookup = Lookup { column: "word".into(), lower: false, pattern, keywords: true };
+        let lookup = Lookup { column: "word".into(), lower: None, pattern, keywords: true };
         let noting = Noting(&self.pinned, Mutex::default());
         let question = Question::new(Operation::Freq(Selection::new("[] []"), Freq::default()));
         Engine { holders: &noting, ..self.pinned.engine() }.ask(&question).unwrap();

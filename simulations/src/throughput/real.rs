@@ -117,7 +117,12 @@ fn as_pattern(lookup: &Lookup) -> sirenia_corpus::Lookup {
     };
     let text = pieces.iter().map(|piece| regex::escape(piece)).collect::<Vec<_>>().join(".*");
     let pattern = PatternSpec::Regex { text, ignore_case: false, ignore_diacritics: false };
-    sirenia_corpus::Lookup { column: COLUMN.into(), lower: true, pattern, keywords: true }
+    sirenia_corpus::Lookup {
+        column: COLUMN.into(),
+        lower: Some(sirenia_corpus::Casing::Usual),
+        pattern,
+        keywords: true,
+    }
 }
 
 fn compare(operation: Operation, lookups: f64, model: &Tally, real: &Tally) -> Row {

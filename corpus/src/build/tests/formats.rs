@@ -211,6 +211,43 @@ fn an_editors_signs_are_no_part_of_a_word() {
 }
 
 #[test]
+fn words_end_where_a_reader_of_the_edition_sees_them_end() {
+    for (body, words) in [
+        ("so<pause/>then", "so then "),
+        ("(<name><forename>Al</forename><surname>Doe</surname></name>s)", "( Al Does ) "),
+        ("<role>Faust</role><roleDesc>Doktor</roleDesc>", "Faust Doktor "),
+        ("学习文\n  章", "学习 文章 "),
+        ("学习文<lb/>\n章", "学习 文章 "),
+        ("<l>文</l>\n<l>\n章</l>", "文 章 "),
+        ("Zei-<lb/>\n<fw>7</fw><pb/>tung", "Zei-tung "),
+        ("Ein-\nund", "Ein - und "),
+        ("<l>sea-</l><l><lb/>cow</l>", "sea - cow "),
+        ("نعم\u{200f}. \u{202b}نعم\u{202c}", "نعم . نعم "),
+    ] {
+        let text = tei_text(body, &Options::default());
+        assert!(text.starts_with(words), "{text}");
+    }
+}
+
+#[test]
+fn what_is_left_out_or_overwritten_gets_a_note() {
+    let page = "<TEI><sourceDoc><line>lost</line></sourceDoc><text>kept</text></TEI>";
+    let fields = r#"{"text": "a", "by": {"name": "A"}, "by_name": "Z"}"#;
+    for (file, note) in [(("a.xml", page), "<sourceDoc>"), (("a.jsonl", fields), "two fields")] {
+        assert!(texts(&[file], &Options::default()).unwrap().notes().concat().contains(note));
+    }
+}
+
+#[test]
+fn documents_with_no_id_are_numbered_within_their_file() {
+    let text = conllu(&"# newdoc\n1 a _ _ _ _ _ _ _ _\n\n".repeat(2));
+    let documents = texts(&[("x", &text), ("y", &text)], &attrs("word")).unwrap().documents();
+    let ids =
+        documents.iter().map(|it| it.split_once(" id=").unwrap().1.split(']').next().unwrap());
+    assert_eq!(Vec::from_iter(ids), ["x", "x:2", "y", "y:2"]);
+}
+
+#[test]
 fn tei_with_words_keeps_their_attributes_and_spacing() {
     let options = attrs("word,lemma,pos");
     assert_eq!(
@@ -231,12 +268,13 @@ fn a_tei_header_describes_its_document() {
     let text = "<teiCorpus><teiHeader><titleStmt><title>All</title></titleStmt></teiHeader>\n\
         <TEI xml:id='one'><teiHeader><titleStmt><title>Sea\n Cows</title><author><forename>A</forename><surname>B</surname></author></titleStmt>\
         <publicationStmt><date>2020</date><p>Free</p></publicationStmt><sourceDesc><date when='1887-05'/></sourceDesc></teiHeader>\
-        <text>a</text></TEI><TEI><text>b</text></TEI></teiCorpus>";
+        <text>a</text></TEI><TEI><text>b</text></TEI><TEI><text>c</text></TEI></teiCorpus>";
     assert_eq!(
         texts(&[("c.xml", text)], &Options::default()).unwrap().documents(),
         [
             "a doc[0..1 author=A B date=1887-05 file=c.xml id=one title=Sea Cows year=1887] s[0..1]",
-            "b doc[0..1 file=c.xml id=c] s[0..1]"
+            "b doc[0..1 file=c.xml id=c] s[0..1]",
+            "c doc[0..1 file=c.xml id=c:2] s[0..1]"
         ]
     );
 }

@@ -73,13 +73,30 @@ fn a_sheet_gives_whole_numbers_and_iso_dates() {
 }
 
 #[test]
+fn a_merged_cell_holds_for_each_of_its_rows() {
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let (sheet, plain) = (book.add_worksheet(), rust_xlsxwriter::Format::new());
+    sheet.write_row(0, 0, ["By", "id"]).unwrap().write_column(1, 1, ["x", "y", "b"]).unwrap();
+    sheet.merge_range(1, 0, 2, 0, "A", &plain).unwrap();
+    let documents = join(book.save_to_buffer().unwrap()).unwrap().documents();
+    assert_eq!(Vec::from_iter(documents.iter().map(|it| it.contains("by=A"))), [true, true, false]);
+}
+
+#[test]
+fn a_cell_may_have_several_lines_and_marks_of_direction() {
+    let documents = join("id,İl\n\u{200f}y,\"A \"\"b\"\"\nc\"\n").unwrap().documents();
+    assert_eq!(documents[1], "b doc[0..1 id=y il=A \"b\" c]");
+}
+
+#[test]
 fn a_doubtful_table_is_refused() {
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 8] = [
         (b"id,year\nx,1\n\nx,2", "table:4: line 2 is about \"x\" too"),
         (b"id,year\nq,1", "no row names a document: the column id has \"q\""),
         (b"id,title\nx,A, b", "table:2: column 3 has a value but no heading"),
         (b"id,year,Year\nx,1,2", "table:1: two columns are headed year"),
         (b"id,title\nx,\"A\ny,B\n", "table:2: a quote is not closed"),
+        (b"id,title,year\nx,\"A,1\ny,\"B\",2\nb,C,3", "table:2: a quote is not closed"),
         (b"id,title\nx,caf\xe9", "table:2: the line is not UTF-8"),
         (b"id\nx", "two columns"),
     ];

@@ -7,14 +7,25 @@ pub const SILENT: &[&str] = &[
     "interpGrp",
     "linkGrp",
     "listAnnotation",
-    "sourceDoc",
     "spanGrp",
     "standOff",
     "timeline",
 ];
 /// Elements whose text is not the author's, or interrupts it.
-pub const ASIDES: &[&str] =
-    &["del", "desc", "figDesc", "fw", "index", "metamark", "note", "rdg", "rt", "wit", "witDetail"];
+pub const ASIDES: &[&str] = &[
+    "del",
+    "desc",
+    "figDesc",
+    "fw",
+    "index",
+    "metamark",
+    "note",
+    "rdg",
+    "rt",
+    "sourceDoc",
+    "wit",
+    "witDetail",
+];
 /// The readings in a `<choice>` that an editor has replaced.
 const REPLACED: &[&str] = &["abbr", "am", "orig", "sic"];
 /// Elements that no sentence runs into or out of.
@@ -53,7 +64,35 @@ pub const BLOCKS: &[&str] = &[
     "u",
 ];
 /// Elements that start a new word, unless they say `break="no"`.
-pub const BREAKS: &[&str] = &["addrLine", "bibl", "cb", "gap", "gb", "l", "lb", "pb", "space"];
+pub const BREAKS: &[&str] = &["addrLine", "bibl", "gap", "l", "pause", "space"];
+/// The same for the breaks of the page, which are read as those of plain text.
+pub const WRAPS: &[&str] = &["cb", "gb", "lb", "pb"];
+/// Elements of whole words, so that no word runs from one straight into another.
+pub const PHRASES: &[&str] = &[
+    "actor",
+    "addName",
+    "author",
+    "country",
+    "date",
+    "forename",
+    "genName",
+    "name",
+    "nameLink",
+    "orgName",
+    "persName",
+    "placeName",
+    "pubPlace",
+    "publisher",
+    "region",
+    "role",
+    "roleDesc",
+    "roleName",
+    "settlement",
+    "street",
+    "surname",
+    "time",
+    "title",
+];
 
 /// Elements that hold only other elements, so that space between those is mere layout.
 const COMPACT: &[&str] = &["app", "choice", "rdgGrp", "subst"];

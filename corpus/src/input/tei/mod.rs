@@ -9,10 +9,11 @@ mod xml;
 
 use std::mem::take;
 
-use elements::{ASIDES, BLOCKS, BREAKS, SILENT, is_aside, is_layout, is_second};
+use elements::{ASIDES, BLOCKS, BREAKS, PHRASES, SILENT, WRAPS, is_aside, is_layout, is_second};
 use xml::{Node, Xml};
 
 use super::survey::offered;
+use super::text::{BROKEN_WORD, breaks_word, runs_on};
 use super::writer::{Attributes, Mark, Writer, clean};
 use super::{Block, File, MAX_UNIT, TagKind, Tagging};
 use crate::{Result, Schema};
@@ -53,6 +54,20 @@ pub fn attributes(tokenised: bool) -> Vec<String> {
         .collect()
 }
 
+/// The strongest thing that parts two pieces of running text.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Gap {
+    #[default]
+    Unmarked,
+    /// The end of one of the [`PHRASES`].
+    Phrase,
+    /// A line feed in the file.
+    Layout,
+    /// One of the [`WRAPS`].
+    Wrap,
+    Break,
+}
+
 struct Parser<'a> {
     xml: Xml<'a>,
     writer: Writer<'a>,
@@ -66,6 +81,8 @@ struct Parser<'a> {
     /// Running text since the edge of a block, and the tags in it.
     text: String,
     marks: Vec<Mark>,
+    /// What stands between the running text and its next word.
+    gap: Gap,
     /// The depth of the reading that is taken from each open `<choice>`.
     chosen: Vec<usize>,
     /// How many `<s>` are open.
@@ -85,6 +102,7 @@ pub fn parse(text: &str, file: &File, tokenised: bool, schema: &Schema) -> Resul
         glued: false,
         text: String::new(),
         marks: Vec::new(),
+        gap: Gap::default(),
         chosen: Vec::new(),
         sentences: 0,
     };
@@ -104,6 +122,9 @@ impl Parser<'_> {
                 }
                 "teiHeader" => header::read(&mut self.xml, &mut document)?,
                 "include" => self.writer.note(INCLUDE, self.xml.line),
+                "sourceDoc" => {
+                    self.writer.note("what <sourceDoc> holds is left out", self.xml.line)
+                }
                 "text" => {
                     self.writer.open("doc", &document, self.xml.line);
                     self.content()?;
@@ -158,8 +179,12 @@ impl Parser<'_> {
             self.cut_text(self.text.trim_end_matches([' ', '¬']).len());
         }
         self.glued |= continues && !self.tokenised;
-        if is(BREAKS) && !continues || attributes.get("break") == Some("yes") {
+        let breaks = is(BREAKS) && !continues
+            || is(PHRASES) && self.gap == Gap::Phrase && !self.tokenised
+            || attributes.get("break") == Some("yes");
+        if breaks || is(WRAPS) && !continues {
             self.text.push(' ');
+            self.gap = self.gap.max(if breaks { Gap::Break } else { Gap::Wrap });
             self.glued = false;
         }
         self.tag(TagKind::Open, &name, attributes);
@@ -187,6 +212,9 @@ impl Parser<'_> {
                 self.marks.push(Mark { at: self.text.len(), tag });
             }
         }
+        if kind == TagKind::Close && PHRASES.contains(&name) {
+            self.gap = self.gap.max(Gap::Phrase);
+        }
         if is_block || self.tokenised {
             self.flush();
         }
@@ -210,12 +238,36 @@ impl Parser<'_> {
                 self.writer.note("the hyphen before a break=\"no\" is dropped", self.xml.line);
                 self.cut_text(kept);
             }
-            self.text.push_str(&clean(text));
+            self.lines(text);
         }
         if self.text.len() > MAX_UNIT {
             Err(format!("the paragraph is longer than {} MiB", MAX_UNIT >> 20))
         } else {
             Ok(())
+        }
+    }
+
+    /// Adds running text, in which a word may go on after the end of a line.
+    fn lines(&mut self, text: &str) {
+        for (number, line) in text.split('\n').enumerate() {
+            if number > 0 {
+                self.text.push(' ');
+                self.gap = self.gap.max(Gap::Layout);
+            }
+            let line = clean(line);
+            let (words, mut added) = (line.trim_start(), line.as_str());
+            if !words.is_empty() {
+                let (before, gap) = (self.text.trim_end(), take(&mut self.gap));
+                let hyphen = gap == Gap::Wrap && breaks_word(before, words);
+                if hyphen || matches!(gap, Gap::Layout | Gap::Wrap) && runs_on(before, words) {
+                    self.cut_text(before.len());
+                    added = words;
+                }
+                if hyphen {
+                    self.writer.note(BROKEN_WORD, self.xml.line);
+                }
+            }
+            self.text.push_str(added);
         }
     }
 

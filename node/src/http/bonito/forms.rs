@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sirenia_corpus::cql::{self, Field};
-use sirenia_corpus::{Result, Shape, lower_case};
+use sirenia_corpus::{Result, Shape};
 
 use super::params::Params;
 use super::{quote, usage};
@@ -91,7 +91,7 @@ fn query(form: &mut Params, shape: &Shape) -> Result<Option<String>> {
         "char" => {
             format!("[{}]", quote::test(word, &format!(".*{}.*", quote::literal(text)), false))
         }
-        _ => phrases(&lower_case(text), |word| simple_word(word, shape)),
+        _ => phrases(&shape.schema.casing().lower(text), |word| simple_word(word, shape)),
     }))
 }
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use sirenia_corpus::cql::{self, Field};
 use sirenia_corpus::question::{Ngrams, RowFilter};
-use sirenia_corpus::{Result, Shape, lower_case};
+use sirenia_corpus::{Result, Shape};
 
 use super::call::by_count;
 use super::params::Params;
@@ -53,9 +53,10 @@ impl Items {
         }
         // The engine parts an n-gram's tokens by spaces.
         let spaced = |text: String| if sizes.is_some() { text.replace('\t', " ") } else { text };
+        let casing = shape.schema.casing();
         let mut keys = |name| -> Result<Vec<_>> {
             let keys = params.lines(name)?.into_iter().map(spaced);
-            Ok(keys.map(|key| if lower.is_some() { lower_case(&key) } else { key }).collect())
+            Ok(keys.map(|key| if lower.is_some() { casing.lower(&key) } else { key }).collect())
         };
         let (listed, barred) = (keys("wlfile")?, keys("wlblacklist")?);
         if ignore_case && lower.is_none() && listed.len() + barred.len() > 0 {
