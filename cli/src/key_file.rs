@@ -29,11 +29,11 @@ pub fn read(path: &Path, levels: &[Level]) -> Result<Vec<String>> {
     let mut bytes = Vec::new();
     let read = input::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes);
     let text = read.map_err(|error| (None, error.to_string())).and_then(|_| text(&bytes));
-    let (keys, skipped) = text
+    let (keys, note) = text
         .and_then(|text| keys(text, table, levels))
         .map_err(|(line, message)| Error::Input { file: file.clone(), line, message })?;
-    if let Some(line) = skipped {
-        progress::note(format!("{file}: the keys are read from below the header on line {line}"));
+    if let Some(note) = note {
+        progress::note(format!("{file}: {note}"));
     }
     Ok(keys)
 }
@@ -50,8 +50,8 @@ fn text(bytes: &[u8]) -> Result<&str, Fault> {
     text.find('\0').map_or(Ok(text), |at| Err(fault(at)))
 }
 
-/// The keys, and the line of the header if there is one.
-fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Option<u64>), Fault> {
+/// The keys, and a note if words are passed over.
+fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Option<String>), Fault> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut rows = if table { table_rows(&text)? } else { plain_rows(&text)? };
     for (_, cells) in &mut rows {
@@ -64,7 +64,10 @@ fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Optio
     let columns = match named {
         _ if below.is_empty() => return Err((None, "it holds no keys".into())),
         Some(columns) => columns,
-        None => first_columns(below, levels)?,
+        None => {
+            header.map_or(Ok(()), |at| check_unnamed(&rows[at], levels))?;
+            first_columns(below, levels)?
+        }
     };
     if below
         .iter()
@@ -73,15 +76,27 @@ fn keys(text: &str, table: bool, levels: &[Level]) -> Result<(Vec<String>, Optio
         return Err((None, "its column of keys is empty".into()));
     }
     let keys = below.iter().map(|row| key(row, &columns, levels)).collect::<Result<_, _>>()?;
-    Ok((keys, header.map(|at| rows[at].0)))
+    let numbers = Vec::from_iter(columns.iter().map(|at| (at + 1).to_string())).join(" and ");
+    let note = match (header, below.iter().find(|row| has_words_beyond(row, levels))) {
+        (Some(at), _) => Some(format!("below the header on line {}", rows[at].0)),
+        (None, Some((line, _))) => Some(format!("so the rest of line {line} is passed over")),
+        (None, None) => None,
+    };
+    Ok((keys, note.map(|note| format!("the keys are read from column {numbers}, {note}"))))
 }
 
-fn side_by_side(line: u64) -> Fault {
-    let message = "keys seem to stand side by side; put one on each line, or name a table .csv";
-    (Some(line), message.into())
+fn side_by_side(line: u64, remedy: &str) -> Fault {
+    (Some(line), format!("keys seem to stand side by side; put one on each line{remedy}"))
 }
 
-/// Nothing is quoted, since `"` is a word like any other.
+/// A spreadsheet's text has a cell in quotes if that holds a comma or a quote. Any other `"` is a
+/// word or part of one.
+fn unquoted(cell: &str) -> String {
+    let inside = cell.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    let needed = |it: &&str| it.contains([',', '"']) && !it.replace("\"\"", "").contains('"');
+    inside.filter(needed).map_or(cell.into(), |it| it.replace("\"\"", "\""))
+}
+
 fn plain_rows(text: &str) -> Result<Vec<Row>, Fault> {
     let filled = || (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let listed = |line: &str| {
@@ -91,9 +106,9 @@ fn plain_rows(text: &str) -> Result<Vec<Row>, Fault> {
     // Names such as `Austen, Jane` have a comma too, but also capitals.
     let is_list = |line: &str| listed(line) && !line.contains(char::is_uppercase);
     if let Some((line, _)) = filled().next().filter(|_| filled().all(|(_, line)| is_list(line))) {
-        return Err(side_by_side(line));
+        return Err(side_by_side(line, ", or name a table .csv"));
     }
-    let cells = |line: &str| line.split('\t').map(|cell| cell.trim().into()).collect();
+    let cells = |line: &str| line.split('\t').map(|cell| unquoted(cell.trim())).collect();
     Ok(filled().map(|(number, line)| (number, cells(line))).collect())
 }
 
@@ -135,23 +150,50 @@ fn header(rows: &[Row], table: bool, levels: &[Level]) -> Option<usize> {
     (!numbers(&top[at]) && (named || over_numbers)).then_some(at)
 }
 
+fn headed(header: &[String], name: &str) -> Option<usize> {
+    header.iter().position(|cell| cell.eq_ignore_ascii_case(name))
+}
+
+/// The column of a level's attribute, or else of the same in another case.
+fn own_column(header: &[String], level: &Level) -> Option<usize> {
+    let twins = [["lc", "word"], ["lemma_lc", "lemma"]];
+    let twins = twins.into_iter().filter(|it| it.contains(&level.name.as_str())).flatten();
+    [level.name.as_str()].into_iter().chain(twins).find_map(|name| headed(header, name))
+}
+
+/// Refuses a header that has some levels out of their order, and lacks another.
+fn check_unnamed((line, header): &Row, levels: &[Level]) -> Result<(), Fault> {
+    let columns = || levels.iter().map(|level| own_column(header, level));
+    let is_moved =
+        columns().enumerate().any(|(place, column)| column.is_some_and(|it| it != place));
+    match columns().position(|column| column.is_none()).filter(|_| is_moved) {
+        Some(lacking) => {
+            Err((Some(*line), format!("no column is headed `{}`", levels[lacking].name)))
+        }
+        None => Ok(()),
+    }
+}
+
 /// The column that a header gives each level.
 fn named_columns(header: &[String], levels: &[Level]) -> Option<Vec<usize>> {
-    let find = |name: &str| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
-    let usual = || HEADINGS.into_iter().find_map(find).filter(|_| levels.len() == 1);
+    let usual =
+        HEADINGS.into_iter().find_map(|it| headed(header, it)).filter(|_| levels.len() == 1);
     let mut columns: Vec<usize> =
-        levels.iter().map(|level| find(&level.name).or_else(usual)).collect::<Option<_>>()?;
+        levels.iter().map(|level| own_column(header, level).or(usual)).collect::<Option<_>>()?;
     // Levels that read one attribute at several places stand side by side.
-    if (1..columns.len()).any(|at| columns[..at].contains(&columns[at])) {
+    if (1..levels.len()).any(|at| levels[..at].iter().any(|it| it.name == levels[at].name)) {
         columns = (columns[0]..).take(levels.len()).collect();
     }
     Some(columns)
 }
 
+fn has_words_beyond((_, cells): &Row, levels: &[Level]) -> bool {
+    cells.iter().skip(levels.len()).any(|cell| !is_number(cell))
+}
+
 /// With no names the keys come first, unless the rows speak against that.
 fn first_columns(rows: &[Row], levels: &[Level]) -> Result<Vec<usize>, Fault> {
-    let has_words = |cells: &[String]| cells.iter().any(|cell| !is_number(cell));
-    let beyond = |(_, cells): &Row| has_words(cells.get(levels.len()..).unwrap_or_default());
+    let beyond = |row: &Row| has_words_beyond(row, levels);
     let blank = |(_, cells): &Row| cells[0].is_empty() || is_number(&cells[0]);
     if rows.iter().all(blank) && rows.iter().all(beyond) {
         let message =
@@ -159,7 +201,7 @@ fn first_columns(rows: &[Row], levels: &[Level]) -> Result<Vec<usize>, Fault> {
         return Err((Some(rows[0].0), message));
     }
     match rows {
-        [row] if beyond(row) => Err(side_by_side(row.0)),
+        [row] if beyond(row) => Err(side_by_side(row.0, "")),
         _ => Ok((0..levels.len()).collect()),
     }
 }
@@ -223,6 +265,20 @@ mod tests {
         );
         assert_eq!(words("lc,count\n'=a,2\n\",\",1\n", true).unwrap(), ["=a", ","]);
         assert_eq!(words("word,7\nof,2\n", true).unwrap(), ["word", "of"]);
+    }
+
+    #[test]
+    fn columns_are_found_by_their_headings_in_any_order() {
+        let read = |text, names: &[&str]| {
+            let names = Vec::from_iter(names.iter().map(|it| it.to_string()));
+            keys(text, true, &Level::of_attributes(&names, Default::default())).map(|it| it.0)
+        };
+        assert_eq!(read("tag,word,count\nDT,The,5\n", &["lc", "tag"]).unwrap(), ["the\tDT"]);
+        assert_eq!(read("word,lemma\nwas,be\n", &["lemma_lc"]).unwrap(), ["be"]);
+        assert!(read("tag,form,count\nDT,The,5\n", &["lc", "tag"]).unwrap_err().1.contains("`lc`"));
+        assert_eq!(words("\",\"\n\"\"\"\"\n\"a\"\n", false).unwrap(), [",", "\"", "\"a\""]);
+        let levels = Level::of_attributes(&[], Default::default());
+        assert!(keys("on the\nin\tthe\n", false, &levels).unwrap().1.unwrap().contains("line 2"));
     }
 
     #[test]

@@ -60,7 +60,7 @@ pub struct Steps {
     /// Drop hits inside other hits
     #[arg(long, hide_short_help = true)]
     outermost: bool,
-    /// Keep the hits with a match nearby: --keep -5..5 sugar
+    /// Keep the hits with a match nearby: --keep -5..5 sugar; just after the hit is R1..R1
     #[arg(long, num_args = 2, value_names = ["FROM..TO", "QUERY"], allow_hyphen_values = true)]
     keep: Vec<String>,
     /// Drop the hits with a match nearby
