@@ -212,3 +212,28 @@ fn verify_names_each_damaged_file_and_files_are_private() {
     fs::remove_file(&files(&folder, "parts")[0]).unwrap();
     assert!(folder.fails(1, &["verify"]).contains("its file is gone"));
 }
+
+#[test]
+fn a_later_add_never_doubles_or_hides_text_unsaid() {
+    let folder = Folder::alone();
+    fs::create_dir(folder.sandbox.path("texts")).unwrap();
+    let old = folder.sandbox.write("texts/a.txt", "One");
+    folder.json(&["add", "c", "texts"]);
+    fs::rename(&old, old.with_file_name("b.txt")).unwrap();
+    let problem = &folder.json(&["add", "c", "texts", "--replace"])["problems"][0];
+    assert!(problem.to_string().contains("a.txt") && problem.to_string().contains("is gone"));
+
+    let pipe = |text: &str, options: &[&str]| {
+        let mut command = folder.command(&[&["add", "piped", "-"], options].concat());
+        let input = fs::File::open(folder.sandbox.write("input", text)).unwrap();
+        folder.sandbox.spawn(command.stdin(input)).wait()
+    };
+    (0..2).for_each(|_| drop(pipe("A cat", &["--replace"]).expect(0)));
+    assert!(pipe("A cow", &["--replace"]).expect(2).stderr.contains("sirenia remove piped "));
+
+    folder.sandbox.write("1.vert", "<doc>\nZei\u{ad}tung\nZeitung\n</doc>\n");
+    folder.sandbox.write("2.vert", "<doc genre=\"|a|b|\">\nx\n</doc>\n");
+    folder.json(&["add", "sets", "1.vert"]);
+    assert!(folder.fails(2, &["add", "sets", "2.vert"]).contains("separator of doc.genre"));
+    assert_eq!(folder.json(&["count", "sets", "Zei\u{ad}tung"])["hits"], 2);
+}

@@ -33,8 +33,11 @@ pub fn expand(text: &str, shape: &Shape) -> Result<Option<String>> {
         return Err(Error::query(HALF_CQL, &text, at..at + 2));
     }
     let lemmas = shape.schema.attribute("lemma_lc").is_some();
-    let lower = shape.schema.casing().lower(&text.replace(is_invisible, "")).replace('’', "'");
-    let phrases: Vec<String> = phrases(&lower).iter().map(|words| phrase(words, lemmas)).collect();
+    let lower = shape.schema.casing().lower(&text).replace('’', "'");
+    // A vertical keeps the invisible marks that running text loses.
+    let visible = Some(lower.replace(is_invisible, "")).filter(|it| *it != lower);
+    let spellings = [&lower].into_iter().chain(&visible).flat_map(|it| phrases(it));
+    let phrases: Vec<String> = spellings.map(|words| phrase(&words, lemmas)).collect();
     if phrases.is_empty() {
         return Err(Error::query("the query is empty", &text, 0..text.len()));
     }

@@ -50,7 +50,7 @@ impl Chunk {
             Reading::Jsonl { field } => jsonl::parse(text, self, file, field, schema),
             Reading::Tei { tokenised } => tei::parse(text, file, *tokenised, schema),
         }?;
-        plan.recipe.apply(&mut block, &schema.columns);
+        plan.recipe.apply(&mut block, schema);
         Ok(block)
     }
 

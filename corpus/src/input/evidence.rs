@@ -182,10 +182,13 @@ impl Evidence<'_> {
                 let sets = names.iter().zip(columns).filter(|(name, _)| name.ends_with('/'));
                 separators.extend(sets.map(|(_, column)| (column.clone(), "|".into())));
             }
-            if self.existing.is_none() && !self.registry.marks_sets {
+            if !self.registry.marks_sets {
                 let (numbers, attributes) = &survey.sets;
                 for name in numbers.iter().filter_map(|&it| columns.get(it)).chain(attributes) {
-                    if separators.insert(name.clone(), "|".into()).is_none() {
+                    // Where the corpus has no separator, this one then gets the files refused.
+                    let is_settled =
+                        self.existing.is_some_and(|it| it.separators.contains_key(name));
+                    if !is_settled && separators.insert(name.clone(), "|".into()).is_none() {
                         notes.add(
                             "values such as |a|b| are read as sets, so each member is found",
                             &file.name,

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::File;
 use super::table::Row;
 use crate::nfc;
+use crate::schema::is_invisible;
 
 /// The names of a column that tells which document a row is about, the likeliest first.
 pub const KEYS: [&str; 9] =
@@ -87,7 +88,7 @@ impl Key {
     }
 
     fn spelled(&self, name: &str) -> String {
-        if self.loose { loose(name) } else { name.into() }
+        if self.loose { loose(name) } else { name.replace(is_invisible, "") }
     }
 
     /// The first row that has the same key as `row`.
@@ -104,12 +105,13 @@ pub fn find<'a>(
     file: &File,
 ) -> Option<(&'a Key, String, Found)> {
     let (of_file, stem) = (spellings(file), nfc(&file.id()).into_owned());
+    // A document with an id of its own is not the one whose id is its file's name.
+    let is_numbered = |id: &str| id.rsplit_once(':').is_some_and(|(name, _)| name == stem);
+    let own_id = id.is_some_and(|id| id != stem && !is_numbered(id));
     let names = id.map(|id| (id, true)).into_iter().chain(of_file.iter().map(|it| (&**it, false)));
     let tried =
         [false, true].into_iter().flat_map(|loose| names.clone().map(move |it| (loose, it)));
     tried.into_iter().find_map(|(loose, (name, is_id))| {
-        // A document with an id of its own is not the one whose id is its file's name.
-        let own_id = id.is_some_and(|id| id != stem);
         let fits = |key: &&Key| match (own_id, is_id) {
             (true, true) => !key.loose,
             (true, false) => !key.of_ids,
@@ -139,6 +141,7 @@ fn cell(row: &Row, column: usize) -> String {
 /// A name less what differs between machines or a spreadsheet drops: the folders of an absolute
 /// path, case and leading zeros.
 fn loose(name: &str) -> String {
+    let name = &name.replace(is_invisible, "");
     let absolute = name.starts_with('/') || name.get(1..3) == Some(":/");
     let name = name.rsplit('/').next().filter(|_| absolute).unwrap_or(name);
     name.trim_start_matches('0').to_lowercase()

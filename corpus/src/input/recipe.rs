@@ -2,7 +2,7 @@
 //! stored like any others.
 
 use super::{Block, TagKind};
-use crate::{Casing, Strings, nfc};
+use crate::{Casing, Schema, Strings, nfc};
 
 /// One of Manatee's internal functions. Lengths and places count characters, from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,10 +36,10 @@ impl Function {
         })
     }
 
-    fn apply(&self, value: &str) -> String {
+    fn apply(&self, value: &str, casing: Casing) -> String {
         let all_but = |count| value.chars().count().saturating_sub(count);
         match *self {
-            Self::Lower => Casing::Usual.lower(value),
+            Self::Lower => casing.lower(value),
             Self::Upper => value.to_uppercase(),
             Self::First(count) => value.chars().take(count).collect(),
             Self::Last(count) => value.chars().skip(all_but(count)).collect(),
@@ -69,8 +69,9 @@ pub struct Derived {
 }
 
 impl Derived {
-    fn value(&self, source: &str) -> String {
-        let value = self.functions.iter().fold(source.to_owned(), |value, it| it.apply(&value));
+    fn value(&self, source: &str, casing: Casing) -> String {
+        let value =
+            self.functions.iter().fold(source.to_owned(), |value, it| it.apply(&value, casing));
         nfc(value.trim_ascii()).into()
     }
 }
@@ -100,10 +101,11 @@ impl Recipe {
         self.tokens.is_empty() && self.structures.is_empty()
     }
 
-    /// Completes a block whose tokens have `columns`. Derived columns follow those.
-    pub fn apply(&self, block: &mut Block, columns: &[String]) {
+    /// Completes a block whose tokens have the columns of `schema`. Derived columns follow those.
+    pub fn apply(&self, block: &mut Block, schema: &Schema) {
+        let (columns, casing) = (&schema.columns, schema.casing());
         if !self.tokens.is_empty() {
-            block.lines = self.lines(&block.lines, columns);
+            block.lines = self.lines(&block.lines, columns, casing);
         }
         for (structure, rules) in &self.structures {
             for tag in 0..block.tags.len() as u32 {
@@ -119,7 +121,8 @@ impl Recipe {
                     }
                 }
                 for derived in &rules.derived {
-                    let value = derived.value(attributes.get(&derived.source).unwrap_or_default());
+                    let value =
+                        derived.value(attributes.get(&derived.source).unwrap_or_default(), casing);
                     attributes.0.retain(|(name, _)| *name != derived.name);
                     attributes.0.push((derived.name.clone(), value));
                 }
@@ -130,7 +133,7 @@ impl Recipe {
         }
     }
 
-    fn lines(&self, lines: &Strings, columns: &[String]) -> Strings {
+    fn lines(&self, lines: &Strings, columns: &[String], casing: Casing) -> Strings {
         let Rules { defaults, derived } = &self.tokens;
         let default =
             |name: &String| defaults.iter().find(|it| it.0 == *name).map_or("", |it| it.1.as_str());
@@ -146,7 +149,10 @@ impl Recipe {
             );
             let mut line = values.join("\t");
             for (derived, source) in derived.iter().zip(&sources) {
-                line.extend(["\t", &derived.value(source.map_or("", |column| values[column]))]);
+                line.extend([
+                    "\t",
+                    &derived.value(source.map_or("", |column| values[column]), casing),
+                ]);
             }
             complete.push(&line);
         }
@@ -162,7 +168,7 @@ mod tests {
     fn functions_count_characters_from_one() {
         let address = "https://www.news.example.org/a.html";
         for (name, first, second, value, expected) in [
-            ("lowercase", "cs_CZ", "", "ŽÁK", "žák"),
+            ("lowercase", "cs_CZ", "", "ŽÁKI", "žákı"),
             ("getfirstn", "2", "", "žák", "žá"),
             ("utf8getlastn", "2", "", "žák", "ák"),
             ("getlastn", "9", "", "žák", "žák"),
@@ -178,7 +184,7 @@ mod tests {
             ("url2domain", "2", "", address, "example.org"),
         ] {
             assert_eq!(
-                Function::new(name, first, second).unwrap().apply(value),
+                Function::new(name, first, second).unwrap().apply(value, Casing::Turkic),
                 expected,
                 "{name}"
             );

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use calamine::{DataRef, Reader, Xlsx, XlsxError};
+use calamine::{DataRef, Reader, SheetType, Xlsx, XlsxError};
+use csv::StringRecord;
 
 use super::join::KEYS;
 use super::open::{Unpacked, checked, is_also_utf8, unreadable};
@@ -116,46 +117,55 @@ fn too_large() -> String {
 fn delimited(text: &str) -> Result<Vec<Row>, (Option<u64>, String)> {
     // The reader counts line feeds alone, and only some of those in a row of blank lines.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // Each row, and whether its quotes are closed.
-    let rows = |separator| {
+    // Each row, or its line if its quotes are wrong.
+    let rows = |separator: u8| {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(separator);
         let records = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        records.filter_map(|record| {
+        let text = &text;
+        records.filter_map(move |record| {
             let start = record.position()?;
             let rest = text.get(start.byte() as usize..)?;
-            let blank = rest.len() - rest.trim_start_matches('\n').len();
-            let row = Row::new(start.line() + blank as u64, record.iter())?;
-            // A cell's text is at most twice as long where it stands, with two quotes and a separator.
-            let most = blank + 2 * record.as_slice().len() + 3 * record.len();
-            let own = &rest[..rest.ceil_char_boundary(most)];
-            Some((row, record.iter().all(|cell| is_closed(cell, own))))
+            let own = rest.trim_start_matches('\n');
+            let line = start.line() + (rest.len() - own.len()) as u64;
+            let cells = as_meant(&record, own, separator.into()).ok_or(line);
+            cells.map(|cells| Row::new(line, cells.into_iter())).transpose()
         })
     };
-    // The separator is the one that gives the most rows one width, and of those the widest.
+    // The separator is the one that shows a key's heading, then gives the most rows one width, and
+    // of those the widest.
     let score = |&separator: &u8| {
-        let widths: Vec<usize> = rows(separator)
-            .take(FIRST_ROWS)
-            .map(|(row, _)| row.cells().count())
-            .filter(|&it| it > 1)
-            .collect();
-        (
-            widths.len(),
-            widths
-                .iter()
-                .map(|width| (widths.iter().filter(|it| *it == width).count(), *width))
-                .max(),
-        )
+        let rows: Vec<Row> = rows(separator).take(FIRST_ROWS).flatten().collect();
+        let widths =
+            Vec::from_iter(rows.iter().map(|row| row.cells().count()).filter(|&it| it > 1));
+        let like = |width: &usize| (widths.iter().filter(|it| *it == width).count(), *width);
+        (rows.iter().any(Row::has_key), widths.len(), widths.iter().map(like).max())
     };
     let separator = b"|,;\t".iter().copied().max_by_key(score).unwrap_or(b',');
-    let open = |row: Row| (Some(row.line), "a quote is not closed".into());
-    rows(separator).map(|(row, closed)| if closed { Ok(row) } else { Err(open(row)) }).collect()
+    let fault = |line| (Some(line), "a quote is not closed, or text follows it".into());
+    rows(separator).collect::<Result<_, _>>().map_err(fault)
 }
 
-/// A quote that is left open takes later rows into its cell, up to any other quote. A cell that
-/// truly has several lines stands in `text` between two.
-fn is_closed(cell: &str, text: &str) -> bool {
-    !cell.contains('\n') || text.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
+/// The cells of the record that `text` starts with. The reader takes any quote at a cell's start for
+/// syntax, even that of `"Emma" and others`, or one that is left open and so swallows later rows.
+fn as_meant<'a>(
+    record: &'a StringRecord,
+    mut text: &'a str,
+    separator: char,
+) -> Option<Vec<&'a str>> {
+    let read = |cell: &'a str| {
+        let inside = text.strip_prefix('"');
+        let after =
+            |cell: &str| inside?.strip_prefix(&cell.replace('"', "\"\""))?.strip_prefix('"');
+        let (cell, rest) = match after(cell).or_else(|| after(cell.trim_end_matches(' '))) {
+            Some(rest) => (cell, rest),
+            None if cell.contains([separator, '\n']) => return None,
+            None => text.split_at(text.find([separator, '\n']).unwrap_or(text.len())),
+        };
+        text = rest.trim_start_matches(' ').get(1..).unwrap_or_default();
+        Some(cell)
+    };
+    record.iter().map(read).collect()
 }
 
 /// The rows of the first sheet that has a heading `id` or `file`, or else of the first that has a
@@ -165,7 +175,8 @@ fn sheet(bytes: &[u8]) -> Result<Vec<Row>, String> {
         |error: XlsxError| format!("it cannot be read as xlsx ({error}); save it as xlsx or CSV");
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let (mut first, mut size) = (Vec::new(), 0);
-    for name in book.sheet_names() {
+    let sheets = book.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
+    for name in Vec::from_iter(sheets.map(|sheet| sheet.name.clone())) {
         let merged = book.merge_cells_by_sheet_name(&name).map_err(unreadable)?;
         // The last row of each cell that is merged with those below it, and then their values.
         let merged: BTreeMap<_, _> = merged.iter().map(|it| (it.start, it.end.0)).collect();

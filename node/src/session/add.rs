@@ -100,6 +100,7 @@ impl Session {
         let listing = target(&ledger, &name)?;
         let plan = Plan::new(&listing, &batch, options.replace, relabelled)?;
         let mut addition = plan.report(&listing, &batch, me, built);
+        addition.notes.extend(vanished(&listing, me, paths));
         let Some((staging, lock)) = staging.as_ref().zip(lock.as_ref()) else {
             return Ok(addition);
         };
@@ -171,6 +172,19 @@ fn settle(
     }
 }
 
+/// A note on the sources that `me` added from the folders among `paths`, and whose files are gone.
+/// If they were renamed, the corpus is about to have them twice.
+fn vanished(listing: &Listing, me: PeerId, paths: &[PathBuf]) -> Option<Note> {
+    let folders = paths.iter().filter(|path| path.is_dir()).flat_map(|path| path.canonicalize());
+    let folders: HashSet<PathBuf> = folders.collect();
+    let own = listing.sources().filter(|(added, _)| added.owner == me).filter_map(|it| it.1.path());
+    let mut gone = own.filter(|it| it.ancestors().any(|it| folders.contains(it)) && !it.exists());
+    let (file, name) = (gone.next()?.display().to_string(), &listing.name);
+    let message =
+        format!("the file is gone, but its text stays until `sirenia remove {name} FILE`");
+    Some(Note { message, count: 1 + gone.count() as u64, file, line: None })
+}
+
 fn batch(built: &Built, schema: Schema, staging: Option<&Staging>) -> Result<Batch> {
     if built.sources.is_empty() {
         return Err(Error::Usage("there are no tokens in these files".into()));
@@ -210,6 +224,16 @@ impl Plan {
         let name = &listing.name;
         let new: HashMap<Option<&Path>, Id> =
             batch.sources.values().map(|source| (source.path(), source.hash)).collect();
+        let piped = listing.sources().map(|it| it.1).filter(|it| it.path.is_none());
+        if let (true, Some(hash), Some(old)) = (replace, new.get(&None), piped.last())
+            && listing.sources().all(|(_, source)| source.hash != *hash)
+        {
+            return Err(Error::Usage(format!(
+                "a pipe has no path by which --replace could tell what it replaces; take the old \
+                 text out first, as with `sirenia remove {name} {}`, and add without it",
+                old.hash
+            )));
+        }
         let (mut leaving, mut staying) = (HashSet::new(), HashSet::new());
         for added in &listing.batches {
             let same_schema = added.batch.schema == batch.schema;

@@ -220,6 +220,8 @@ fn words_end_where_a_reader_of_the_edition_sees_them_end() {
         ("学习文<lb/>\n章", "学习 文章 "),
         ("<l>文</l>\n<l>\n章</l>", "文 章 "),
         ("Zei-<lb/>\n<fw>7</fw><pb/>tung", "Zei-tung "),
+        ("<name>Wil-</name><lb break='no'/><name>helm</name>", "Wilhelm "),
+        ("<name>王</name>\n<name>国</name>", "王 国 "),
         ("Ein-\nund", "Ein - und "),
         ("<l>sea-</l><l><lb/>cow</l>", "sea - cow "),
         ("نعم\u{200f}. \u{202b}نعم\u{202c}", "نعم . نعم "),

@@ -75,6 +75,9 @@ fn a_sheet_gives_whole_numbers_and_iso_dates() {
 #[test]
 fn a_merged_cell_holds_for_each_of_its_rows() {
     let mut book = rust_xlsxwriter::Workbook::new();
+    let mut chart = rust_xlsxwriter::Chart::new_bar();
+    chart.add_series().set_values("Sheet1!$B$2:$B$4");
+    book.add_chartsheet().insert_chart(0, 0, &chart).unwrap();
     let (sheet, plain) = (book.add_worksheet(), rust_xlsxwriter::Format::new());
     sheet.write_row(0, 0, ["By", "id"]).unwrap().write_column(1, 1, ["x", "y", "b"]).unwrap();
     sheet.merge_range(1, 0, 2, 0, "A", &plain).unwrap();
@@ -86,6 +89,28 @@ fn a_merged_cell_holds_for_each_of_its_rows() {
 fn a_cell_may_have_several_lines_and_marks_of_direction() {
     let documents = join("id,İl\n\u{200f}y,\"A \"\"b\"\"\nc\"\n").unwrap().documents();
     assert_eq!(documents[1], "b doc[0..1 id=y il=A \"b\" c]");
+}
+
+#[test]
+fn quotes_that_are_no_syntax_stay_and_long_cells_do_not_choose_the_separator() {
+    for (table, expected) in [
+        ("id\tby\ny\t\"A\" and \"B\"\n", "by=\"A\" and \"B\" id"),
+        ("id,by\ny,\"A\nb\" \nx,C", "by=A b id"),
+        ("id;by\ny;\"A, a\nB, b\nC, c\nD, d\"\nx;E", "by=A, a B, b C, c D, d id"),
+    ] {
+        let document = join(table).unwrap().documents().remove(1);
+        assert!(document.contains(expected), "{document}");
+    }
+}
+
+#[test]
+fn a_files_row_holds_for_its_numbered_documents_whatever_marks_its_name_has() {
+    let folder = TempDir::new().unwrap();
+    let meta = Some(write(&folder, "table", "id,year\n\u{200f}a,1990\na:3,1991"));
+    let text = format!("<teiCorpus>{}</teiCorpus>", "<TEI><text>a</text></TEI>".repeat(3));
+    let outcome = texts(&[("\u{200f}a.xml", &text)], &Options { meta, ..Options::default() });
+    let years = outcome.unwrap().documents().into_iter().map(|it| it.contains("year=1990"));
+    assert_eq!(Vec::from_iter(years), [true, true, false]);
 }
 
 #[test]

@@ -59,8 +59,6 @@ pub fn attributes(tokenised: bool) -> Vec<String> {
 enum Gap {
     #[default]
     Unmarked,
-    /// The end of one of the [`PHRASES`].
-    Phrase,
     /// A line feed in the file.
     Layout,
     /// One of the [`WRAPS`].
@@ -83,6 +81,8 @@ struct Parser<'a> {
     marks: Vec<Mark>,
     /// What stands between the running text and its next word.
     gap: Gap,
+    /// Whether one of the [`PHRASES`] has ended since the last word.
+    after_phrase: bool,
     /// The depth of the reading that is taken from each open `<choice>`.
     chosen: Vec<usize>,
     /// How many `<s>` are open.
@@ -103,6 +103,7 @@ pub fn parse(text: &str, file: &File, tokenised: bool, schema: &Schema) -> Resul
         text: String::new(),
         marks: Vec::new(),
         gap: Gap::default(),
+        after_phrase: false,
         chosen: Vec::new(),
         sentences: 0,
     };
@@ -180,7 +181,7 @@ impl Parser<'_> {
         }
         self.glued |= continues && !self.tokenised;
         let breaks = is(BREAKS) && !continues
-            || is(PHRASES) && self.gap == Gap::Phrase && !self.tokenised
+            || is(PHRASES) && self.after_phrase && !self.glued && !self.tokenised
             || attributes.get("break") == Some("yes");
         if breaks || is(WRAPS) && !continues {
             self.text.push(' ');
@@ -212,9 +213,7 @@ impl Parser<'_> {
                 self.marks.push(Mark { at: self.text.len(), tag });
             }
         }
-        if kind == TagKind::Close && PHRASES.contains(&name) {
-            self.gap = self.gap.max(Gap::Phrase);
-        }
+        self.after_phrase |= kind == TagKind::Close && PHRASES.contains(&name);
         if is_block || self.tokenised {
             self.flush();
         }
@@ -258,6 +257,7 @@ impl Parser<'_> {
             let (words, mut added) = (line.trim_start(), line.as_str());
             if !words.is_empty() {
                 let (before, gap) = (self.text.trim_end(), take(&mut self.gap));
+                self.after_phrase = false;
                 let hyphen = gap == Gap::Wrap && breaks_word(before, words);
                 if hyphen || matches!(gap, Gap::Layout | Gap::Wrap) && runs_on(before, words) {
                     self.cut_text(before.len());
