@@ -212,3 +212,23 @@ fn hosts_that_cannot_reach_each_other_both_get_their_copies() {
         assert_eq!(network.json(host, "ours", &["count", "c", "[]", "--no-mdns"])["hits"], 1);
     }
 }
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn a_node_starts_while_peers_keep_calling() {
+    let network = Network::new(&[0, 0]);
+    let calls = "for _ in {1..3000}; do : <>/dev/tcp/192.0.2.1/4001; sleep 0.005; done";
+    let mut callers = [(); 3].map(|()| {
+        let mut command = network.sandbox.program("ip");
+        network.sandbox.spawn(command.args([
+            "netns",
+            "exec",
+            &network.hosts[1],
+            "bash",
+            "-c",
+            calls,
+        ]))
+    });
+    network.start_node(0, "ours", &["--no-mdns", "--listen=/ip4/0.0.0.0/tcp/4001"]);
+    assert!(callers.iter_mut().all(Process::is_running));
+}

@@ -53,6 +53,9 @@ pub struct History {
 /// How many of each machine's edits in this bout a catalogue has.
 type Cut = BTreeMap<usize, usize>;
 
+/// More would take gigabytes.
+const MOST_CUTS: usize = 5_000_000;
+
 impl History {
     /// Checks the answers and begins the next bout. `authors` has the machine of every edit that
     /// the catalogue lists, in its order. Gives the version that the corpus must now have.
@@ -74,6 +77,8 @@ impl History {
     /// its own folder had made, and all that an earlier answer there had. So no source is lost, and
     /// none comes back.
     fn check_answers(&mut self) {
+        let choices: usize = self.cut(|_| true).values().map(|count| count + 1).product();
+        assert!(choices < MOST_CUTS, "a fault lasted too long, amid {} edits", self.edits.len());
         let mut cuts = vec![Cut::new()];
         for (machine, count) in self.cut(|_| true) {
             let with =

@@ -12,6 +12,7 @@ use libp2p::swarm::{ConnectionId, DialError, ListenError, SwarmEvent};
 use libp2p::{Multiaddr, PeerId, Swarm, gossipsub, identify, kad, mdns};
 use sirenia_corpus::{Error, Result};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, timeout_at};
 
 use super::line::{Line, STALL};
 use super::notices::host;
@@ -53,20 +54,21 @@ impl Driver {
         // libp2p shares ports, so only a bind of our own shows that this one is taken.
         TcpListener::bind(socket).map_err(failed)?;
         let listening = self.swarm.listen_on(address.clone());
-        listening.map_err(|error| failed(std::io::Error::other(error)))?;
-        let known = self.swarm.listeners().count();
-        loop {
-            let found = self.swarm.listeners().count() > known;
-            if found && !socket.ip().is_unspecified() {
-                return Ok(());
+        let listener = listening.map_err(|error| failed(std::io::Error::other(error)))?;
+        let (mut found, mut end) = (false, Instant::now() + STALL);
+        // Only a new address puts the end off. Peers may call all the time, and are not served yet.
+        while Instant::now() < end
+            && let Ok(event) = timeout_at(end, self.swarm.select_next_some()).await
+        {
+            if matches!(event, SwarmEvent::NewListenAddr { listener_id, .. } if listener_id == listener)
+            {
+                let pause =
+                    if socket.ip().is_unspecified() { INTERFACE_PAUSE } else { Duration::ZERO };
+                (found, end) = (true, Instant::now() + pause);
             }
-            let pause = if found { INTERFACE_PAUSE } else { STALL };
-            match tokio::time::timeout(pause, self.swarm.select_next_some()).await {
-                Ok(event) => self.handle(event),
-                Err(_) if found => return Ok(()),
-                Err(elapsed) => return Err(failed(elapsed.into())),
-            }
+            self.handle(event);
         }
+        if found { Ok(()) } else { Err(failed(std::io::ErrorKind::TimedOut.into())) }
     }
 
     pub async fn run(mut self, mut orders: mpsc::Receiver<Order>) {
