@@ -204,34 +204,20 @@ fn a_drain_hands_over_a_removal_that_was_made_apart() {
 
 #[test]
 fn a_node_that_cannot_store_is_named_or_passed_over_and_a_retry_works() {
-    let sandbox = Sandbox::new();
-    let nodes = sandbox.mesh(3);
-    add_parts(&nodes[0].folder, 2);
-    let obstacle = nodes[1].folder.data.join("parts");
-    std::os::unix::fs::symlink(sandbox.path("unmounted"), &obstacle).unwrap();
-    nodes[0].folder.json(&["spread", "c", "--copies=2"]);
-    assert_eq!(counts(&nodes), [2, 0, 2]);
-    let error = nodes[0].folder.fails(1, &["spread", "c", "--copies=3"]);
-    assert!(error.contains("node1") && error.contains("cannot store"), "{error}");
-    fs::remove_file(obstacle).unwrap();
-    nodes[0].folder.json(&["spread", "c", "--copies=3"]);
-    assert_eq!(counts(&nodes), [2, 2, 2]);
-}
-
-#[test]
-fn a_node_that_cannot_store_a_record_is_named_or_passed_over() {
-    let sandbox = Sandbox::new();
-    let nodes = sandbox.mesh(3);
-    let obstacle = nodes[1].folder.data.join("catalogue");
-    std::os::unix::fs::symlink(sandbox.path("unmounted"), &obstacle).unwrap();
-    add_parts(&nodes[0].folder, 2);
-    nodes[0].folder.json(&["spread", "c", "--copies=2"]);
-    assert_eq!(counts(&nodes), [2, 0, 2]);
-    let error = nodes[0].folder.fails(1, &["spread", "c", "--copies=3"]);
-    assert!(error.contains("node1") && error.contains("cannot store"), "{error}");
-    fs::remove_file(obstacle).unwrap();
-    nodes[0].folder.json(&["spread", "c", "--copies=3"]);
-    assert_eq!(counts(&nodes), [2, 2, 2]);
+    for blocked in ["parts", "catalogue"] {
+        let sandbox = Sandbox::new();
+        let nodes = sandbox.mesh(3);
+        let obstacle = nodes[1].folder.data.join(blocked);
+        std::os::unix::fs::symlink(sandbox.path("unmounted"), &obstacle).unwrap();
+        add_parts(&nodes[0].folder, 2);
+        nodes[0].folder.json(&["spread", "c", "--copies=2"]);
+        assert_eq!(counts(&nodes), [2, 0, 2]);
+        let error = nodes[0].folder.fails(1, &["spread", "c", "--copies=3"]);
+        assert!(error.contains("node1") && error.contains("cannot store"), "{error}");
+        fs::remove_file(obstacle).unwrap();
+        nodes[0].folder.json(&["spread", "c", "--copies=3"]);
+        assert_eq!(counts(&nodes), [2, 2, 2]);
+    }
 }
 
 #[test]
