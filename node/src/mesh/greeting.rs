@@ -186,11 +186,9 @@ impl Mesh {
     /// Does `work` on the catalogue, unless the folder has moved to another mesh before it ends.
     /// Records would otherwise pass from one mesh to the other.
     pub(super) fn as_member<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let check = || match self.folder.own_key()? {
-            Some(key) if key != self.key => {
-                Err(Error::io("cannot exchange records", "the folder has left this mesh"))
-            }
-            _ => Ok(()),
+        let check = || match self.has_left()? {
+            true => Err(Error::io("cannot exchange records", "the folder has left this mesh")),
+            false => Ok(()),
         };
         check()?;
         work().and_then(|done| check().map(|()| done))

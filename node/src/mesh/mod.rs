@@ -157,6 +157,11 @@ impl Mesh {
         Some(Card { peer_id: self.peer_id, name, addresses: self.view.borrow().listening.clone() })
     }
 
+    /// Whether the folder has taken another key since this peer started.
+    pub fn has_left(&self) -> Result<bool> {
+        Ok(self.folder.own_key()?.is_some_and(|key| key != self.key))
+    }
+
     /// The nodes that this peer is in touch with.
     pub fn members(&self) -> Vec<Card> {
         self.view.borrow().members.values().map(|member| member.card.clone()).collect()

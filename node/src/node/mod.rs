@@ -192,8 +192,7 @@ impl Node {
 
     /// Whether the folder has moved to another mesh, which only a node started anew is in.
     pub fn is_outdated(&self) -> bool {
-        let key = self.running.answers.folder.own_key();
-        key.is_ok_and(|key| key.is_some_and(|key| key != self.running.link.key))
+        self.running.link.has_left().unwrap_or(false)
     }
 }
 
