@@ -84,9 +84,9 @@ impl Ledger {
 
     /// The parts, dropped ones too, that the folder `me` holds only as they were before a removal.
     pub fn outdated(&self, me: PeerId, held: &HashSet<PartId>) -> Vec<Slot<'_>> {
-        let slots = self.all().flat_map(|listing| {
-            listing.batches.iter().chain(&listing.dropped).flat_map(|it| it.slots(listing.id))
-        });
+        let slots = self
+            .all()
+            .flat_map(|listing| listing.with_dropped().flat_map(|it| it.slots(listing.id)));
         let own = slots.filter(|slot| slot.owner == me || slot.hosts.contains(&me));
         own.filter(|slot| !held.contains(&slot.part.id) && slot.has_former(held)).collect()
     }

@@ -103,6 +103,11 @@ impl Listing {
         self.batches.first().map(|added| &added.batch.schema)
     }
 
+    /// Its batches, and those that were dropped from it.
+    pub fn with_dropped(&self) -> impl Iterator<Item = &Added> {
+        self.batches.iter().chain(&self.dropped)
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = &Placed> {
         self.batches.iter().flat_map(|added| added.batch.parts.values())
     }

@@ -151,12 +151,12 @@ impl Placed {
         self.runs.iter().map(|(source, _)| *source).collect()
     }
 
-    /// Where the sources lie that are `chosen`.
-    pub fn ranges(&self, chosen: impl Fn(u32) -> bool) -> Vec<Range<u32>> {
+    /// Where the sources lie that are not among those `kept`.
+    pub fn ranges_outside(&self, kept: &HashSet<u32>) -> Vec<Range<u32>> {
         let (mut ranges, mut start) = (Vec::new(), 0_u32);
         for &(source, tokens) in &self.runs {
             let end = start.saturating_add(tokens);
-            ranges.extend(chosen(source).then_some(start..end));
+            ranges.extend((!kept.contains(&source)).then_some(start..end));
             start = end;
         }
         ranges

@@ -44,14 +44,18 @@ impl Standing {
         })
     }
 
+    /// The candidates that are its hosts already.
+    fn present_hosts(&self, slot: &Slot) -> impl Iterator<Item = &(Host, Stock)> {
+        self.candidates(slot).filter(|(host, _)| slot.hosts.contains(&host.node))
+    }
+
     /// A host that lacks its part, and reaches no node that has it.
     pub fn stranded(&self, slot: &Slot) -> Option<&Host> {
+        let holders: HashSet<_> = self.holders(slot.part.id).collect();
         let is_served = |(host, stock): &(Host, Stock)| {
-            let mut near = stock.reach.iter().chain([host]);
-            near.any(|near| self.holders(slot.part.id).any(|it| it == near.node))
+            stock.reach.iter().chain([host]).any(|near| holders.contains(&near.node))
         };
-        let mut hosts = self.candidates(slot).filter(|(host, _)| slot.hosts.contains(&host.node));
-        hosts.find(|it| !is_served(it)).map(|(host, _)| host)
+        self.present_hosts(slot).find(|it| !is_served(it)).map(|(host, _)| host)
     }
 
     fn may_host(&self, slot: &Slot, node: PeerId) -> bool {
@@ -64,7 +68,7 @@ impl Standing {
 
     /// How many more hosts a part needs.
     fn shortfall(&self, slot: &Slot) -> usize {
-        let present = self.candidates(slot).filter(|(host, _)| slot.hosts.contains(&host.node));
+        let present = self.present_hosts(slot);
         let awaited = slot.hosts.iter().filter(|node| self.awaited.contains(node));
         let awaited = awaited.filter(|&&node| self.may_host(slot, node));
         slot.copies().saturating_sub(present.count() + awaited.count())

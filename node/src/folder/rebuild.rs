@@ -4,6 +4,7 @@
 //! make the new one, and the text that remains does not depend on the folder that removed the rest.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use libp2p::PeerId;
 use sirenia_corpus::{Error, Result, build};
@@ -13,15 +14,23 @@ use crate::catalogue::{Ledger, Placed, Slot};
 use crate::disk;
 
 impl PartStore {
+    /// The latest of some `former` parts that is here and has all these `sources`.
+    pub fn base<'a>(
+        &self,
+        former: &'a [Arc<Placed>],
+        sources: &HashSet<u32>,
+    ) -> Option<&'a Placed> {
+        let fits = |old: &&Placed| self.path(old.id).exists() && old.sources().is_superset(sources);
+        former.iter().map(AsRef::as_ref).rfind(fits)
+    }
+
     /// Makes the parts of the folder `me` that are lacking here, where their former ones are not.
     /// After a failure the former part stays, until the new one has been fetched.
     pub(super) fn rebuild(&self, ledger: &Ledger, me: PeerId) -> Result<()> {
         let held = self.held()?;
         for slot in ledger.outdated(me, &held) {
             let sources = slot.part.sources();
-            let fits =
-                |old: &&Placed| held.contains(&old.id) && old.sources().is_superset(&sources);
-            if let Some(old) = slot.former.iter().map(AsRef::as_ref).rfind(fits)
+            if let Some(old) = self.base(slot.former, &sources)
                 && let Err(error) = self.rebuild_from(old, &slot, &sources)
             {
                 tracing::warn!("cannot rebuild part {}: {error}", slot.part.id);
@@ -31,7 +40,7 @@ impl PartStore {
     }
 
     fn rebuild_from(&self, old: &Placed, slot: &Slot, sources: &HashSet<u32>) -> Result<()> {
-        let ranges = old.ranges(|source| !sources.contains(&source));
+        let ranges = old.ranges_outside(sources);
         let new = build::without(slot.schema, &*self.open(old.id)?, old.id, &ranges)?;
         let differs = || Error::Usage("another release has built it differently".into());
         let new = new.filter(|new| new.id == slot.part.id).ok_or_else(differs)?;

@@ -18,14 +18,15 @@ impl Session {
         let name = nfc(corpus);
         let ledger = self.sync_on(&name)?;
         self.sweep_if_idle();
-        let has_sources = |it: &&Listing| batches(it).any(|added| !added.batch.sources.is_empty());
+        let has_sources =
+            |it: &&Listing| it.with_dropped().any(|added| !added.batch.sources.is_empty());
         ledger.named(&name).find(has_sources).ok_or_else(|| ledger.unknown(&name))?;
         let (lock, me) = (self.folder.lock()?, self.folder.id()?);
         let ledger = self.folder.catalogue.read()?;
         let listings: Vec<_> = ledger.named(&name).collect();
         listings.iter().try_for_each(|listing| listing.check_readable())?;
 
-        let own = listings.iter().flat_map(|it| batches(it)).filter(|it| it.owner == me);
+        let own = listings.iter().flat_map(|it| it.with_dropped()).filter(|it| it.owner == me);
         let own: Vec<&Source> = own.flat_map(|added| added.batch.sources.values()).collect();
         let labels = named_labels(&own, paths, &name)?;
         let leaving = |added: &Added, number: u32| {
@@ -180,11 +181,6 @@ impl Session {
     }
 }
 
-/// The batches of a corpus, and those that were dropped from it.
-fn batches(listing: &Listing) -> impl Iterator<Item = &Added> {
-    listing.batches.iter().chain(&listing.dropped)
-}
-
 /// Refuses to pass over a source that is `leaving` but lies only among dropped ones that are not.
 fn check_groups(
     listings: &[&Listing],
@@ -286,16 +282,17 @@ pub(super) fn strip(
         let mut swap = None;
         if !runs.is_empty() {
             // A restored backup may have only an earlier part with the same text.
-            let earlier = former.get(&number).into_iter().flatten().rev().map(AsRef::as_ref);
-            let fits = |it: &&Placed| {
-                parts.path(it.id).exists() && it.runs.iter().filter(|run| !is_gone(run.0)).eq(&runs)
-            };
-            let old = [old].into_iter().chain(earlier).find(fits).unwrap_or(old);
+            let kept = runs.iter().map(|run| run.0).collect();
+            let former = former.get(&number).filter(|_| !parts.path(old.id).exists());
+            let old = former.and_then(|former| parts.base(former, &kept)).unwrap_or(old);
             // Damage must not be copied into a part with a good checksum.
             parts.verify(old.id)?;
-            if let Some(new) =
-                build::without(&batch.schema, &*parts.open(old.id)?, old.id, &old.ranges(is_gone))?
-            {
+            if let Some(new) = build::without(
+                &batch.schema,
+                &*parts.open(old.id)?,
+                old.id,
+                &old.ranges_outside(&kept),
+            )? {
                 staging.put(&new)?;
                 let bytes = new.bytes.len() as u64;
                 swap = Some(Placed { id: new.id, summary: new.summary, bytes, runs });

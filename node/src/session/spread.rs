@@ -51,7 +51,6 @@ impl Session {
         let (name, me) = (nfc(corpus), self.folder.id()?);
         let listing = self.sync_on(&name)?.find(&name)?.clone();
         listing.check_readable()?;
-        self.sweep_if_idle();
         let own = listing.batches.iter().filter(|added| added.owner == me);
         let batches: BTreeSet<Id> = own.map(|added| added.record).collect();
         if batches.is_empty() {
@@ -80,8 +79,6 @@ impl Session {
     /// Marks this folder's node as leaving, and waits until other nodes hold all the copies that
     /// are wished of its parts, and one has its records. Nothing is deleted.
     pub fn drain(&self, progress: impl FnMut(Copying)) -> Result<Copying> {
-        self.sync(|_| true)?;
-        self.sweep_if_idle();
         let (ledger, mut standing) = self.fresh_standing()?;
         let (me, held) = (self.folder.id()?, self.folder.parts.held()?);
         ledger.live().try_for_each(|listing| listing.check_readable())?;
@@ -151,9 +148,11 @@ impl Session {
         Ok((ledger, Standing { mesh, nodes, draining, awaited: HashSet::new(), here }))
     }
 
-    /// The same with slow nodes heard out. Those that failed to store a copy get another chance.
+    /// The same with slow nodes heard out, and their removals followed here. Those that failed to
+    /// store a copy get another chance.
     fn fresh_standing(&self) -> Result<(Arc<Ledger>, Standing)> {
         self.sync(|_| false)?;
+        self.sweep_if_idle();
         let (ledger, mut standing) = self.standing()?;
         standing.nodes.iter_mut().for_each(|(_, stock)| stock.trouble = None);
         Ok((ledger, standing))
