@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::text::{is_wrapped, write_paragraphs};
-use super::writer::{Attributes, Writer};
-use super::{Block, Chunk, File, MAX_NAME, Tagging};
+use super::writer::{Attributes, Writer, check_name};
+use super::{Block, Chunk, File, Tagging};
 use crate::{Result, Schema};
 
 /// Values stay as they are written until they are needed, so that no number loses a digit.
@@ -76,9 +76,8 @@ fn flatten(
     attributes: &mut Attributes,
     note: &mut impl FnMut(&str),
 ) -> Result<(), String> {
-    if prefix.len() > MAX_NAME {
-        return Err(format!("the name of an attribute is longer than {MAX_NAME} bytes"));
-    }
+    // This also bounds the depth.
+    check_name(prefix)?;
     for (name, &value) in object {
         let name = format!("{prefix}{name}");
         if value.get().starts_with('{') {

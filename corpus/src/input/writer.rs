@@ -20,9 +20,7 @@ impl Attributes {
     /// Gives an attribute its value, under a name that a query can spell.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
         let name = spellable(name);
-        if name.len() > MAX_NAME {
-            return Err(format!("the name of an attribute is longer than {MAX_NAME} bytes"));
-        }
+        check_name(&name)?;
         match self.0.iter_mut().find(|known| known.0 == name) {
             Some(known) => known.1 = value.into(),
             None => self.0.push((name, value.into())),
@@ -37,6 +35,14 @@ impl Attributes {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|known| known.0 == name).map(|known| known.1.as_str())
     }
+}
+
+/// Refuses an attribute's name, or the start of one, that is too long.
+pub fn check_name(name: &str) -> Result<(), String> {
+    if name.len() > MAX_NAME {
+        return Err(format!("the name of an attribute is longer than {MAX_NAME} bytes"));
+    }
+    Ok(())
 }
 
 /// A name with `_` for each run of characters that are not letters or digits.

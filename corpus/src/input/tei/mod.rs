@@ -123,9 +123,7 @@ impl Parser<'_> {
                 }
                 "teiHeader" => header::read(&mut self.xml, &mut document)?,
                 "include" => self.writer.note(INCLUDE, self.xml.line),
-                "sourceDoc" => {
-                    self.writer.note("what <sourceDoc> holds is left out", self.xml.line)
-                }
+                "sourceDoc" => self.leave_out(&name),
                 "text" => {
                     self.writer.open("doc", &document, self.xml.line);
                     self.content()?;
@@ -160,7 +158,7 @@ impl Parser<'_> {
         let second = is_second(&mut self.chosen, &self.xml.path);
         if is(SILENT) || second || is_aside(&self.xml.path) {
             if !is(SILENT) {
-                self.writer.note(&format!("what <{name}> holds is left out"), self.xml.line);
+                self.leave_out(&name);
             }
             return self.xml.inside(|_, _| Ok(())).map(|()| None);
         }
@@ -190,6 +188,10 @@ impl Parser<'_> {
         }
         self.tag(TagKind::Open, &name, attributes);
         Ok(Some(name))
+    }
+
+    fn leave_out(&mut self, element: &str) {
+        self.writer.note(&format!("what <{element}> holds is left out"), self.xml.line);
     }
 
     /// Takes back the end of the running text.
