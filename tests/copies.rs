@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::corpora::{add_words, files, words, write_words};
+use crate::corpora::{add_together, add_words, files, words, write_words};
 use crate::damage::Harm;
 use crate::harness::{Folder, Node, Sandbox, column, rows, wait_for};
 
@@ -77,8 +77,7 @@ fn spread_is_even_only_adds_and_covers_what_was_added_so_far() {
 fn a_folder_with_no_node_spreads_and_its_rebuilt_parts_keep_their_copies() {
     let sandbox = Sandbox::new();
     let owner = sandbox.folder("owner");
-    ["a", "b", "c"].iter().for_each(|word| write_words(&owner, &format!("{word}.vert"), word));
-    owner.json(&["add", "c", "a.vert", "b.vert", "c.vert"]);
+    add_together(&owner, "a b c");
     assert!(owner.fails(2, &["spread", "c", "--copies=1"]).contains("sirenia node"));
 
     let (nodes, visitor) = (sandbox.mesh(2), sandbox.folder("visitor"));

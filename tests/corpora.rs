@@ -22,6 +22,14 @@ pub fn add_words(folder: &Folder, file: &str, words: &str) -> Value {
     folder.json(&["add", "c", file])
 }
 
+/// Adds a file `WORD.vert` for each of these words to the corpus `c`, all in one part.
+#[track_caller]
+pub fn add_together(folder: &Folder, words: &str) {
+    let files = Vec::from_iter(words.split(' ').map(|word| format!("{word}.vert")));
+    files.iter().zip(words.split(' ')).for_each(|(file, word)| write_words(folder, file, word));
+    folder.json(&Vec::from_iter(["add", "c"].into_iter().chain(files.iter().map(String::as_str))));
+}
+
 /// The words of a corpus, in order.
 #[track_caller]
 pub fn words(folder: &Folder, corpus: &str) -> String {

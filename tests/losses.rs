@@ -3,14 +3,8 @@
 use std::fs;
 
 use crate::copies::{add_parts, held};
-use crate::corpora::{add_words, files, words, write_words};
+use crate::corpora::{add_together, add_words, files, words};
 use crate::harness::{Folder, Node, Sandbox, wait_for};
-
-/// Adds `a.vert`, `b.vert` and `c.vert` to the corpus `c`, as one part.
-fn add_three(folder: &Folder) {
-    ["a", "b", "c"].iter().for_each(|word| write_words(folder, &format!("{word}.vert"), word));
-    folder.json(&["add", "c", "a.vert", "b.vert", "c.vert"]);
-}
 
 /// A new folder with what a backup holds.
 fn backup(folder: &Folder) -> Folder {
@@ -27,7 +21,7 @@ fn backup(folder: &Folder) -> Folder {
 fn host_that_missed_a_removal() -> (Folder, Node, String) {
     let sandbox = Sandbox::new();
     let (mut nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
-    add_three(&owner);
+    add_together(&owner, "a b c");
     owner.json(&["spread", "c", "--copies=1"]);
     let host = nodes.pop().unwrap().stop();
     owner.json(&["remove", "c", "a.vert"]);
@@ -36,6 +30,16 @@ fn host_that_missed_a_removal() -> (Folder, Node, String) {
     fs::remove_dir_all(&owner.data).unwrap();
     assert!(held(&other.folder).is_empty());
     (host, other, part)
+}
+
+/// A backup of `a b c` from before `a` was removed, and a mesh that has the removal.
+fn backup_that_missed_a_removal() -> (Folder, Vec<Node>) {
+    let sandbox = Sandbox::new();
+    let (nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
+    add_together(&owner, "a b c");
+    let restored = backup(&owner);
+    owner.json(&["remove", "c", "a.vert"]);
+    (restored, nodes)
 }
 
 #[test]
@@ -58,11 +62,7 @@ fn a_drop_of_the_rebuilt_part_leaves_its_text_to_be_restored() {
 
 #[test]
 fn a_backup_from_before_a_removal_gives_the_text_that_remained() {
-    let sandbox = Sandbox::new();
-    let (nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
-    add_three(&owner);
-    let restored = backup(&owner);
-    owner.json(&["remove", "c", "a.vert"]);
+    let (restored, nodes) = backup_that_missed_a_removal();
     let _back = restored.start_node(&[]);
     let asker = &nodes[0].folder;
     asker.wait_until(&["info", "c"], |info| info["short"] == 0);
@@ -72,11 +72,7 @@ fn a_backup_from_before_a_removal_gives_the_text_that_remained() {
 
 #[test]
 fn a_backup_with_no_node_follows_a_removal_too() {
-    let sandbox = Sandbox::new();
-    let (_nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
-    add_three(&owner);
-    let restored = backup(&owner);
-    owner.json(&["remove", "c", "a.vert"]);
+    let (restored, _nodes) = backup_that_missed_a_removal();
     restored.json(&["list"]);
     restored.json(&["verify"]);
     assert_eq!(words(&restored, "c"), "b c");
@@ -98,8 +94,7 @@ fn a_node_that_has_lost_a_record_is_passed_over_as_a_host() {
 fn two_removals_from_one_part_never_bring_removed_text_back() {
     let sandbox = Sandbox::new();
     let (mut nodes, owner) = (sandbox.mesh(1), sandbox.folder("owner"));
-    ["a", "b", "c", "d"].iter().for_each(|word| write_words(&owner, &format!("{word}.vert"), word));
-    owner.json(&["add", "c", "a.vert", "b.vert", "c.vert", "d.vert"]);
+    add_together(&owner, "a b c d");
     let restored = backup(&owner);
     // The removal that counts is then the one whose part is lost.
     owner.json(&["save", "c", "query", "a"]);
